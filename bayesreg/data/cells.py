@@ -4,7 +4,7 @@ import datetime
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -38,7 +38,7 @@ class Style:
 
     decimal: str | None = None
     dayfirst: bool | None = None
-    trust_points: bool = True  # without other evidence 1.234 is a fraction, except in a file with semicolons
+    trust_points: bool = True  # without other evidence 1.234 is a fraction, as it is between commas
 
 
 def cell_text(value: object) -> str:
@@ -151,8 +151,12 @@ def read_numbers(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
     readings = _complete(cells, {mark: parse_numbers(cells, mark) for mark in ".,"})
     if (cell := _first_disputed(cells, readings)) is None:
         return next(iter(readings.values()), None)
-    if mark := style.decimal or ("." if style.trust_points and "." in cell else None):
-        return readings[mark]
+    if style.decimal:
+        return readings[style.decimal]
+    if style.trust_points and ("." in cell or not pc.all(pc.match_substring(cells, ",")).as_py()):  # 987 and 1,234
+        return readings["."]
+    if "," in cell and cell.lstrip("-(")[0] in "$£₩¥":
+        return readings["."]
     point, comma = (parse_numbers(pa.array([cell]), mark)[0] for mark in ".,")
     raise InputError(
         f'"{cell}" in column "{name}" could be {point:g} or {comma:g}: '
@@ -200,10 +204,12 @@ def unreadable(cells: pa.Array, dates: bool = False) -> np.ndarray:
     return min((np.isnan(values) & _mask(cells.is_valid()) for values in readings), key=np.count_nonzero)
 
 
-def infer_style(columns: Iterable[pa.Array], given: Style) -> Style:
+def infer_style(columns: Sequence[pa.Array], given: Style) -> Style:
     """Let the cells that can be read in only one way speak for the table's other cells."""
-    sample = tidy(pa.concat_arrays([column[:2000].cast(pa.large_string()) for column in columns]))
-    marked = pc.unique(sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")))[:50_000]
+    if not columns:
+        return given
+    sample = pa.concat_arrays([column[: max(20, min(2000, 100_000 // len(columns)))] for column in columns])
+    marked = pc.unique(sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")))
     point, comma = (~np.isnan(parse_numbers(marked, mark)) for mark in ".,")
     dated = pc.unique(sample.filter(pc.match_substring_regex(sample, r"^\d\d?[-/]\d\d?[-/]\d\d")))
     day, month = (~np.isnat(parse_dates(dated, dayfirst)) for dayfirst in (True, False))

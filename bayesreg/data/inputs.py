@@ -39,7 +39,7 @@ class Table:
     @cached_property
     def style(self) -> cells.Style:
         text = [cells.as_text(self.column(j).iloc[:2000]) for j in range(self.width) if not self.numeric[j]]
-        return cells.infer_style(text, cells.Style()) if text else cells.Style()
+        return cells.infer_style(text, cells.Style())
 
     def column(self, position: int) -> pd.Series:
         if isinstance(self.source, pd.DataFrame):

@@ -11,7 +11,8 @@ ROUNDING = 16 * np.finfo(float).eps
 
 _ROW_NUMBER_NAME = re.compile(
     r"(?i:(row|obs|observation|record|case|sample|serial|line|sl|sr|s)?[ ._]*(no|nr|num|number|#)\.?"
-    r"|row[ ._]*(names?)?|obs|observation|index|idx|level_0|unnamed.*|column 1|\.\.\.1|__index_level_0__|번호|순번|연번)"
+    r"|row[ ._]*(names?)?|obs|observation|index|idx|level_0|unnamed.*|column 1|\.\.\.1"
+    r"|번호|순번|연번)"
 )
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[ ._-])?(id|uid|pid|identifier)|id[ ._-].*)|.*[a-z](Id|ID)")
 # What may well run 1, 2, 3, ... and still be measured.
