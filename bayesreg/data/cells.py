@@ -21,7 +21,7 @@ MISSING_WORDS = (
     *("na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "(null)", "none", "nil", "missing", "unknown", "(blank)"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
-BLANKS = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+BLANKS = " \0\t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 CURRENCY = r"(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|KRW|JPY|원"
 EITHER_MARK = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 and 1,234 are numbers under both conventions
 
@@ -91,19 +91,21 @@ def missing_note(name: str, words: Counter[str]) -> str:
 def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     """Each cell as a number written with this decimal mark; NaN where it is none."""
     grouping = "," if decimal == "." else "."
-    text = cells
+    full_width = pc.match_substring_regex(cells, "^[！-～]+$")
+    text = pc.if_else(full_width, pc.utf8_normalize(cells, "NFKC"), cells) if pc.any(full_width).as_py() else cells
     for pattern, replacement in (
         (r"^'|^=\"|\"$", ""),  # how spreadsheets force a number to be text
         ("[−–]", "-"),
         (rf"\p{{Zs}}*(?:{CURRENCY}|%)\p{{Zs}}*", ""),
         (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),  # accountants' negatives
-        (r"[\p{Zs}'’]", grouping),
+        (r"[\p{Zs}'’]", " "),
     ):
         text = pc.replace_substring_regex(text, pattern, replacement)
-    whole = rf"\d+|[1-9]\d{{0,2}}(\{grouping}\d{{3}})+|[1-9]\d?(\{grouping}\d\d)+\{grouping}\d{{3}}"
+    thousands = (rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+" for mark in (grouping, " "))
+    whole = "|".join([r"\d+", *thousands, r"[1-9]\d?(,\d\d)+,\d{3}"][: 4 if decimal == "." else 3])  # 1,23,456: India
     number = rf"(?i)^[-+]?((({whole})(\{decimal}\d*)?|\{decimal}\d+)(e[-+]?\d+)?|inf|infinity)$"
     text = pc.if_else(pc.match_substring_regex(text, number), text, None)
-    values = _floats(pc.replace_substring(pc.replace_substring(text, grouping, ""), decimal, "."))
+    values = _floats(pc.replace_substring(pc.replace_substring_regex(text, f"[{grouping} ]", ""), decimal, "."))
 
     # One column, one unit: 5 among 3% and 4%, or €5 among $3 and $4, cannot be taken at its face value.
     percent = _mask(pc.match_substring(cells, "%"))
@@ -148,6 +150,9 @@ def read_numbers(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
     """The column as numbers, or None if any cell is something else."""
     if (plain := _plain_numbers(cells, style)) is not None:
         return plain
+    head = cells.drop_null()[:20]  # spares a long column of text the search
+    if (np.isnan(parse_numbers(head, ".")) & np.isnan(parse_numbers(head, ","))).any():
+        return None
     readings = _complete(cells, {mark: parse_numbers(cells, mark) for mark in ".,"})
     if (cell := _first_disputed(cells, readings)) is None:
         return next(iter(readings.values()), None)
@@ -184,9 +189,9 @@ def read_column(cells: pa.Array, name: str, style: Style) -> tuple[np.ndarray | 
     cells, words = without_missing_words(cells)
     head = cells.drop_null()[:20]
     if not len(head):
-        return (None, Counter()) if len(words) > 1 else (np.full(len(cells), np.nan), words)
+        return None if words else np.full(len(cells), np.nan), Counter()  # "None" alone may be a level
     values: np.ndarray | None
-    if pc.any(pc.match_substring_regex(head, r"(?i)\d|inf")).as_py():
+    if pc.all(pc.match_substring_regex(head, r"(?i)\pN|inf")).as_py():
         values = read_numbers(cells, name, style)
         values = read_dates(cells, name, style) if values is None else values
     else:

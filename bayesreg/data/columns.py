@@ -61,35 +61,23 @@ def prepare(X: Any, y: Any, *, features: Sequence[str] | None = None, keep_const
     positions = _positions(table.names, features)
     values = table.numbers(positions, rows)
     columns = [Column(table.names[position], "number", (), position, table.width) for position in positions]
-    reasons: dict[int, str | None] = {}
     for j, position in enumerate(positions):
         if not table.numeric[position]:
             source = table.column(position)
             kind, levels, values[:, j] = _read_predictor(source, columns[j].name, table.style, rows, notes)
             columns[j] = replace(columns[j], kind=kind, levels=levels)
-            if kind == "category" and features is None and not isinstance(source.dtype, pd.CategoricalDtype):
-                reasons[j] = why_not_category(levels, int(np.isfinite(values[:, j]).sum()))
         notes += table.column_notes(columns[j].name)
 
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     for j in np.flatnonzero(np.isinf(low) | np.isinf(high)).tolist():
         _refuse_infinities(values[:, j], columns[j].name, table.index, rows)
-    for j in np.flatnonzero(is_constant(low, high) | np.isnan(low)).tolist():
-        if np.isnan(low[j]):
-            reasons[j] = "it is empty"
-        elif not (keep_constant and high[j] != 0):
-            reasons[j] = "it is constant"
-    if features is None and table.named:
-        labelling = {
-            j: reason
-            for j in np.flatnonzero((low % 1 == 0) & (high % 1 == 0) & (high - low >= 2)).tolist()
-            if columns[j].kind == "number" and (reason := why_not_number(columns[j].name, values[:, j], rows))
-        }
-        if len(labelling) + sum(map(bool, reasons.values())) < len(columns):  # the only predictor may count 1, 2, 3
-            reasons |= labelling
+    reasons = _constants(low, high, keep_constant)
+    if features is None:
+        whole = (low % 1 == 0) & (high % 1 == 0) & (high - low >= 2) & table.named
+        reasons = _labels(columns, values, rows, whole, reasons)
 
-    left_out = {columns[j].name: reason for j, reason in sorted(reasons.items()) if reason}
-    kept = [j for j in range(len(columns)) if not reasons.get(j)]
+    left_out = {columns[j].name: reasons[j] for j in sorted(reasons)}
+    kept = [j for j in range(len(columns)) if j not in reasons]
     if not kept:
         why = "; ".join(f'"{name}": {reason}' for name, reason in list(left_out.items())[:5]) or "there is no column"
         raise InputError(f"no column is left to predict from ({why}): add one, or name one with --features")
@@ -138,6 +126,28 @@ def find_column(names: Sequence[str], wanted: str) -> str:
     if closest := difflib.get_close_matches(_folded(wanted), by_folded, n=1):
         raise InputError(f'there is no column "{wanted}": did you mean "{by_folded[closest[0]]}"?')
     raise InputError(f'there is no column "{wanted}": the columns are {_listed(names)}')
+
+
+def _constants(low: np.ndarray, high: np.ndarray, keep_constant: bool) -> dict[int, str]:
+    useless = np.isnan(low) | (is_constant(low, high) & ((high == 0) | (not keep_constant)))
+    return {j: "it is empty" if np.isnan(low[j]) else "it is constant" for j in np.flatnonzero(useless).tolist()}
+
+
+def _labels(
+    columns: list[Column], values: np.ndarray, rows: np.ndarray, whole: np.ndarray, reasons: dict[int, str]
+) -> dict[int, str]:
+    """`reasons`, with those for the columns that only label the rows."""
+    reasons, last_number = dict(reasons), None
+    for j, column in enumerate(columns):
+        if j in reasons:
+            continue
+        if column.kind == "category" and (why := why_not_category(column.levels, int(np.isfinite(values[:, j]).sum()))):
+            reasons[j] = why
+        elif column.kind == "number" and whole[j] and (why := why_not_number(column.name, values[:, j], rows)):
+            reasons[j], last_number = why, j
+    if len(reasons) == len(columns) and last_number is not None:  # the only predictor may count 1, 2, 3
+        del reasons[last_number]
+    return reasons
 
 
 def _positions(names: list[str], features: Sequence[str] | None) -> list[int]:
@@ -229,10 +239,13 @@ def _read_predictor(
 def _refuse_strays(text: pa.Array, name: str, index: pd.Index, notes: list[str]) -> None:
     """Numbers or dates with a few other cells among them must not pass for categories."""
     codes, distinct = pd.Series(cells.without_missing_words(text)[0], dtype="str").factorize()
+    if not distinct.str.contains(r"\d").any():
+        return
     counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
     for kind in ("number", "date"):
         stray = cells.unreadable(cells.as_text(distinct.to_series()), dates=kind == "date")
-        if not stray.any() or counts[stray].sum() > counts[~stray].sum():
+        mostly_text = counts[stray].sum() > counts[~stray].sum() and (~stray).sum() <= max(10, stray.sum())
+        if not stray.any() or mostly_text:
             continue
         example = _first_stray(text, np.append(stray, False)[codes], index)
         if (~stray).sum() <= 10 and counts[stray].min() > 1 and counts.mean() >= 2:  # 0, 1, 2, 3+

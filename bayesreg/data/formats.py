@@ -5,6 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from bayesreg.data.cells import cell_text, is_number
 from bayesreg.data.layout import HEAD_ROWS, Row
 from bayesreg.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp949"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp949"]
 SEPARATORS = "\t;|,"  # a tie goes to the first: commas also turn up inside numbers
 SAMPLE_BYTES = 1 << 22
 
@@ -26,6 +27,8 @@ class Delimited:
             self.encoding = codecs.lookup(encoding or _detect_encoding(path)).name
         except LookupError:
             raise InputError(f'there is no encoding "{encoding}": try --encoding utf-8, cp1252 or cp949') from None
+        guessed = encoding is None and not self.encoding.startswith("utf")
+        self.notes = [f"the text was read as {self.encoding}: if names look wrong, give --encoding"] if guessed else []
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise InputError(f'--separator must be one character, "tab" or "space", not {separator!r}')
@@ -38,7 +41,7 @@ class Delimited:
                 line += 1
                 yield row
         except csv.Error as error:
-            raise InputError(f"line {line + 1} has a quote that is never closed: close or remove it") from error
+            raise InputError(f"line {line + 1} has a stray or unclosed quote: correct or remove it") from error
 
     def _lines(self) -> Iterator[str]:
         try:
@@ -61,14 +64,17 @@ def read_sheet(path: Path, sheet: str | int | None) -> tuple[list[Row], list[str
             names = [_find_sheet(book.sheet_names, str(sheet))]
         else:
             names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name) for name in names]
+        tables = {}
+        for name in names:
+            values = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            tables[name] = [[cell_text(value) for value in row] for row in values]
+            if sum(any(map(is_number, row)) for row in tables[name][:HEAD_ROWS]) >= 3:  # no cover sheet
+                break
+        else:
+            name = max(tables, key=lambda name: sum(map(len, tables[name])))
     except CalamineError as error:
         raise InputError("this is no workbook, or it is damaged or has a password: save it again") from error
-    sheets = [each for each in sheets if each.height] or sheets
-    largest = max(each.height * each.width for each in sheets)
-    chosen = next(each for each in sheets if 4 * each.height * each.width >= largest)  # not the cover sheet
-    rows = [[cell_text(value) for value in row] for row in chosen.to_python(skip_empty_area=False)]
-    return rows, [f'the sheet "{chosen.name}" was read: choose another with --sheet'] * (len(sheets) > 1)
+    return tables[name], [f'the sheet "{name}" was read: choose another with --sheet'] if len(names) > 1 else []
 
 
 def _find_sheet(names: list[str], wanted: str) -> str:
@@ -85,7 +91,11 @@ def _detect_encoding(path: Path) -> str:
     with path.open("rb") as file:
         sample = file.read(SAMPLE_BYTES)
     whole_lines = sample if len(sample) < SAMPLE_BYTES else sample.rpartition(b"\n")[0]
-    if (match := from_bytes(whole_lines, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()) is None:
+    # A table is no prose: when its look is scored, valid UTF-8 loses to cp949. These arguments turn the scoring off.
+    match = from_bytes(
+        whole_lines, steps=1, chunk_size=1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
         raise InputError("this is not text in a known encoding: give a CSV, Excel or Parquet file, or --encoding")
     return match.encoding
 
@@ -99,6 +109,7 @@ def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterat
 def _detect_separator(lines: list[str]) -> str:
     """The separator that splits the most lines, and most evenly; NUL, which splits none, for a single column."""
 
+    @cache
     def rows(separator: str) -> list[Row]:
         try:
             return [row for row in _split(lines, separator) if any(row)]

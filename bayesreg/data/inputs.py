@@ -90,7 +90,7 @@ def as_table(X: Any, like: Sequence[str] = (), width: int = 1) -> Table:
         return Table(X, named=not unlabelled)
     array = _as_array(X, "X")
     if array.ndim == 1 or (array.ndim == 0 and like):
-        array = array.reshape((1, -1) if array.size == width > 1 else (-1, 1))
+        array = array.reshape((1, -1) if array.size == width and len(like) > 1 else (-1, 1))
     if array.ndim != 2:
         raise InputError(f"X has {array.ndim} dimensions: give a DataFrame, or an array with a row per observation")
     return Table(array, named=False)

@@ -5,15 +5,16 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from statistics import median_high
 
-from bayesreg.data.cells import BLANKS, clean_name, is_number
+from bayesreg.data.cells import BLANKS, MISSING_WORDS, clean_name, is_number
 from bayesreg.data.inputs import default_names
 from bayesreg.errors import InputError
 
 type Row = list[str]
 
 HEAD_ROWS = 200
-TAIL_ROWS = 30
+TAIL_ROWS = 100
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|합계|총계|총합계):?")
 
 
@@ -27,37 +28,43 @@ class Layout:
 
     def data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The table's rows, each with a cell for every name. What is passed over goes into `notes`."""
-        width, passed, gap = len(self.names), Counter[str](), 0
-        tail: deque[Row] = deque()
-        total_labels = 0
+        width, counts = len(self.names), Counter[str]()
+        for row in self._without_footer(self._body(rows, counts)):
+            if len(row) < width and any(self.names[len(row) :]):
+                counts["short rows, whose last cells count as missing"] += 1
+            yield row if len(row) == width else (row + [""] * width)[:width]
+        self.notes += [f"{what}: {count:,}" for what, count in counts.items()]
+
+    def _body(self, rows: Iterable[Row], counts: Counter[str]) -> Iterator[Row]:
+        width, single, gap = len(self.names), sum(map(bool, self.names)) == 1, 0
         for line, row in enumerate(islice(rows, self.start, None), self.start + 1):
             if len(row) > width and _filled(row[width:]):
                 raise InputError(
                     f"line {line} has {_extent(row)} cells and the header has {width}: put quotes around a cell "
                     "that holds the separator, or give --separator or --header"
                 )
-            if not (row and row[0].strip(BLANKS)) and not _filled(row):
-                if not (self.keep_empty_rows and (len(row) > 1 or row == [""])):
-                    gap += 1
-                    continue
-            elif width > 1 and row == self.header:
-                passed["repeated header line"] += 1
-                continue
-            if gap and width == 1:  # here an empty line is a missing cell
-                tail.extend([""] for _ in range(gap))
-            elif gap and tail:
-                passed["empty row"] += gap
-            gap = 0
+            if not any(cell.strip(BLANKS) for cell in row) and not (self.keep_empty_rows and len(row) >= width):
+                gap += 1
+            elif row == self.header and not single:
+                counts["repeated header lines skipped"] += 1
+            else:
+                if single:  # here an empty line is a missing cell
+                    yield from [[""] * width] * gap
+                elif gap:
+                    counts["empty rows skipped"] += gap
+                gap = 0
+                yield row
+
+    def _without_footer(self, rows: Iterable[Row]) -> Iterator[Row]:
+        tail: deque[Row] = deque()
+        for row in rows:
             tail.append(row)
-            total_labels += bool(_TOTAL.fullmatch(row[0]))
-            while len(tail) > TAIL_ROWS:
-                yield _fitted(tail.popleft(), width)
-        last = list(tail)
-        while width > 1 and (label := _footer(last, total_labels)):
+            if len(tail) > TAIL_ROWS:
+                yield tail.popleft()
+        while len(self.names) > 1 and (label := _footer(list(tail))):
             self.notes.append(f'the line "{clean_name(label)[:40]}" below the table was skipped')
-            last.pop()
-        self.notes += [f"{n:,} {what}{' was' if n == 1 else 's were'} skipped" for what, n in passed.items()]
-        yield from (_fitted(row, width) for row in last)
+            tail.pop()
+        yield from tail
 
 
 def find_layout(rows: Iterable[Row], header: int | None, keep_empty_rows: bool) -> Layout:
@@ -80,6 +87,9 @@ def find_layout(rows: Iterable[Row], header: int | None, keep_empty_rows: bool) 
     layout = Layout(names, head[start - 1], start, keep_empty_rows)
     if _lacks_corner(names, body):
         names.insert(0, "")
+    if _is_units(head[start:]):
+        layout.start += 1
+        layout.notes.append(f"line {start + 1} was taken for units and skipped")
     if header is None and any(map(_filled, head[: start - 1])):
         layout.notes.append(f"the column names were taken from line {start}; the lines above it were skipped")
     return layout
@@ -87,46 +97,49 @@ def find_layout(rows: Iterable[Row], header: int | None, keep_empty_rows: bool) 
 
 def _find_header(head: list[Row]) -> int:
     """The first row that names about as many columns as the rows below it fill."""
-    lines = [line for line, row in enumerate(head) if _filled(row)]
-    filled = {line: _filled(head[line]) for line in lines}
-    data = [line for line in lines if any(map(is_number, head[line]))] or lines
-    width = max(filled[line] for line in data[len(data) // 2 :][:20]) if len(data) < 3 else _median(filled, data)
-    wide = [line for line in lines if 2 * filled[line] > width or _is_corner_header(head[line], width)]
-    # Lines such as "Exported:, 2024-01-31", or names of groups of columns, give way to a fuller line of words.
-    best = wide[0]
-    for line in wide[1:20]:
-        if any(map(is_number, head[line])):
-            if _is_label(head[line]):
-                continue
+    filled = {line: count for line, row in enumerate(head) if (count := _filled(row))}
+    with_numbers = [line for line in filled if any(map(is_number, head[line]))]
+    width = median_high(filled[line] for line in with_numbers or filled)
+    # pandas leaves its index without a name, hence the allowance for an empty first cell.
+    named = {line: count + (not head[line][0] and count == _extent(head[line]) - 1) for line, count in filled.items()}
+    best, *others = (line for line in named if 2 * named[line] > width)
+    # "Exported:, 2024-01-31", a title with a comma in it, or names of groups of columns give way to a line of words.
+    for line in others[:20]:
+        if _is_label(head[line]):
+            continue
+        if not _is_words(head[line]):
             break
-        apart = line - 1 not in filled and line < data[-1] and data is not lines
-        if filled[line] > filled[best] + (not head[best][0]) or (apart and filled[line] >= filled[best]):
-            best = line
-        elif _is_label(head[best]) and not _is_label(head[line]):
+        apart = line - 1 not in filled and width > 1 and line < max(with_numbers, default=0)
+        if named[line] + (apart or best in with_numbers) > named[best] or _is_label(head[best]):
             best = line
     return best
 
 
-def _median(filled: dict[int, int], lines: list[int]) -> int:
-    return sorted(filled[line] for line in lines)[len(lines) // 2]
-
-
-def _is_corner_header(row: Row, width: int) -> bool:
-    return width == 2 and len(row) == 2 and not row[0]  # pandas leaves the index's name empty
+def _is_words(row: Row) -> bool:
+    return not any(is_number(cell) or cell.strip().lower() in MISSING_WORDS for cell in row)
 
 
 def _is_label(row: Row) -> bool:
-    return row[0].startswith("#") or row[0].rstrip().endswith(":")
+    return (row[0].startswith("#") and len(row[0]) > 1) or row[0].rstrip().endswith(":")
 
 
 def _is_data(names: list[str], body: list[Row]) -> bool:
-    """Numbers may be names (wavelengths, years), but not unless some other name is unlike the cells below it."""
+    """Numbers may be names (wavelengths, years), if some other name is unlike the cells below it."""
     numbers = [name for name in names if is_number(name)]
-    if not numbers or numbers == [str(j) for j in range(len(numbers))] != ["0"] or names == ["0"]:
+    if not numbers or numbers == [str(j) for j in range(max(len(numbers), len(names) - 1))]:  # pandas' own names
         return False
     below = [{clean_name(row[j]) for row in body if j < len(row)} for j in range(len(names))]
     words = [(name, cells) for name, cells in zip(names, below, strict=True) if name and not is_number(name)]
     return all(name in cells for name, cells in words)
+
+
+def _is_units(rows: list[Row]) -> bool:
+    """Whether the first row has words above two or more columns of numbers, and nothing above any other."""
+    if len(rows) < 4 or any(map(is_number, rows[0])):
+        return False
+    numeric = {j for j in range(len(rows[0])) if all(j < len(row) and is_number(row[j]) for row in rows[1:4])}
+    words = {j for j, cell in enumerate(rows[0]) if cell.strip().lower() not in ("", *MISSING_WORDS)}
+    return len(numeric) > 1 and bool(words) and words <= numeric and not re.search(r"\d\d", " ".join(rows[0]))
 
 
 def _lacks_corner(names: list[str], body: list[Row]) -> bool:
@@ -137,11 +150,11 @@ def _lacks_corner(names: list[str], body: list[Row]) -> bool:
     return labels == [str(line + 1) for line in range(len(body))] or not any(map(is_number, labels))
 
 
-def _footer(rows: list[Row], total_labels: int) -> str | None:
+def _footer(rows: list[Row]) -> str | None:
     """The last row's text, if that row is a footnote or a line of totals."""
     if len(rows) < 2 or not (label := next((cell for cell in rows[-1] if cell.strip(BLANKS)), None)):
         return None
-    if _TOTAL.fullmatch(label.strip(BLANKS)) and total_labels <= 1:
+    if _TOTAL.fullmatch(label.strip(BLANKS)):
         column = rows[-1].index(label)
         return None if any(row[column : column + 1] == [label] for row in rows[:-1]) else label
     if _filled(rows[-1]) > 1 or label != rows[-1][0] or not re.search(r"[^\W\d]", label):
@@ -156,7 +169,3 @@ def _filled(row: Row) -> int:
 
 def _extent(row: Row) -> int:
     return max((j + 1 for j, cell in enumerate(row) if cell.strip(BLANKS)), default=0)
-
-
-def _fitted(row: Row, width: int) -> Row:
-    return row if len(row) == width else (row + [""] * width)[:width]

@@ -9,11 +9,8 @@ MAX_LEVELS = 200
 FEW_LEVELS = 20
 ROUNDING = 16 * np.finfo(float).eps
 
-_ROW_NUMBER_NAME = re.compile(
-    r"(?i:(row|obs|observation|record|case|sample|serial|line|sl|sr|s)?[ ._]*(no|nr|num|number|#)\.?"
-    r"|row[ ._]*(names?)?|obs|observation|index|idx|level_0|unnamed.*|column 1|\.\.\.1"
-    r"|번호|순번|연번)"
-)
+_INDEX_NAME = re.compile(r"(?i)row[ ._]*(names?|no|num|number)?|index|idx|level_0|unnamed.*|column 1|\.\.\.1")
+_COUNTER_NAME = re.compile(r"(?i)(.*[ ._]|s|sl|sr)?(no|nr|num|number|#)\.?|obs|observation|case|record|번호|순번|연번")
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[ ._-])?(id|uid|pid|identifier)|id[ ._-].*)|.*[a-z](Id|ID)")
 # What may well run 1, 2, 3, ... and still be measured.
 _QUANTITY_NAME = re.compile(
@@ -32,13 +29,18 @@ def why_not_number(name: str, values: np.ndarray, rows: np.ndarray) -> str | Non
     counts_up = offset in (0, 1) and bool((values == rows + offset).all())
     if counts_up and len(values) >= 20 and not _QUANTITY_NAME.fullmatch(name):
         return "it numbers the rows"
-    identifier, row_number = _IDENTIFIER_NAME.fullmatch(name), _ROW_NUMBER_NAME.fullmatch(name)
-    if not (identifier or row_number):
+    identifier, index, counter = (each.fullmatch(name) for each in (_IDENTIFIER_NAME, _INDEX_NAME, _COUNTER_NAME))
+    if not (identifier or index or counter) or "year" in name.lower():
         return None
     present = values[~np.isnan(values)]
-    if (present % 1).any() or len(pd.unique(present)) <= (0.5 if identifier else 0.9) * len(present):
+    distinct = len(pd.unique(present))
+    if (present % 1).any() or 2 * distinct <= len(present):
         return None
-    return "it numbers the rows" if counts_up or row_number else "it is an identifier"
+    if identifier:
+        return "it numbers the rows" if counts_up else "it is an identifier"
+    years = present.min() >= 1800 and present.max() <= 2100
+    dense = np.ptp(present) < 1.2 * len(present)  # "NO" and "number" may also be measured
+    return "it numbers the rows" if distinct == len(present) and (index or dense) and not years else None
 
 
 def why_not_category(levels: tuple[str, ...], rows: int) -> str | None:

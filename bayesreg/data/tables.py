@@ -62,7 +62,7 @@ def read_table(
                 rows, notes = read_sheet(path, sheet)
             else:
                 rows = Delimited(path, encoding, separator)
-                style = replace(style, trust_points=rows.separator not in ";\t|")
+                style, notes = replace(style, trust_points=rows.separator not in ";\t|"), rows.notes
             layout = find_layout(rows, header, keep_empty_rows)
             columns, style = _read_rows(rows, layout, style, text, words)
             notes += layout.notes
