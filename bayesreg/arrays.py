@@ -1,0 +1,24 @@
+"""The one array type, and how rows are cut so that no draws x rows array is ever large."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+
+CHUNK_CELLS = 2**20
+
+
+def chunks(rows: int, width: int) -> Iterator[slice]:
+    """Slices of `rows` small enough that a block of them, `width` wide, stays near 8 MB."""
+    step = max(1, CHUNK_CELLS // max(width, 1))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def subsample(rows: int, most: int, seed: int = 0) -> Indices:
+    """All of range(rows), or a sorted random choice of `most` of them."""
+    if rows <= most:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))

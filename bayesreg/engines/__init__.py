@@ -1,0 +1,1 @@
+"""The numerics: arrays in, arrays out. Only `nuts` imports PyMC."""

@@ -1,0 +1,80 @@
+"""What the compiled kernels share: numba's options, small vector loops, and two LAPACK calls that numba lacks."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding
+from numba.extending import get_cython_function_address
+
+from bayesreg.arrays import Array
+
+# Sums may be reordered, for SIMD; infinities and NaNs keep their meaning, since a Metropolis step relies on them.
+OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+kernel: Callable[..., Any] = partial(numba.njit, cache=True, **OPTIONS)
+# Called only from kernels, so it needs neither a Python wrapper nor a cache entry.
+helper: Callable[..., Any] = numba.extending.register_jitable(**OPTIONS)
+
+
+def _fortran(library: str, name: str, arguments: int) -> Any:
+    """Linked by name, not by address, so that kernels which call it can be cached on disk."""
+    binding.add_symbol(f"bayesreg_{name}", get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+    return numba.types.ExternalFunction(f"bayesreg_{name}", numba.void(*[numba.types.voidptr] * arguments))
+
+
+_dsyrk, _dpotrf = _fortran("blas", "dsyrk", 10), _fortran("lapack", "dpotrf", 5)
+_UPPER, _TRANSPOSED = np.array([ord("U")], np.uint8), np.array([ord("T")], np.uint8)
+_ONE, _ZERO = np.ones(1), np.zeros(1)
+
+
+@helper
+def dot(a: Array, b: Array, size: int) -> float:
+    total = 0.0
+    for index in range(size):
+        total += a[index] * b[index]
+    return total
+
+
+@helper
+def add_multiple(target: Array, factor: float, source: Array, size: int) -> None:
+    for index in range(size):
+        target[index] += factor * source[index]
+
+
+@helper
+def multiple(target: Array, factor: float, source: Array, size: int) -> None:
+    for index in range(size):
+        target[index] = factor * source[index]
+
+
+@helper
+def outer_gram(A: Array, out: Array, sizes: Any) -> None:
+    """The lower triangle of out = A A'. `sizes` is int32: A's two dimensions, and room for a status."""
+    rows, columns = sizes.ctypes, sizes[1:].ctypes
+    _dsyrk(
+        _UPPER.ctypes, _TRANSPOSED.ctypes, rows, columns, _ONE.ctypes, A.ctypes, columns, _ZERO.ctypes, out.ctypes, rows
+    )
+
+
+@helper
+def cholesky(A: Array, sizes: Any) -> bool:
+    """Overwrite A's lower triangle with its Cholesky factor; False where it has none."""
+    _dpotrf(_UPPER.ctypes, sizes.ctypes, A.ctypes, sizes.ctypes, sizes[2:].ctypes)
+    return sizes[2] == 0
+
+
+@helper
+def solve_lower(L: Array, x: Array, size: int) -> None:
+    """x <- L⁻¹ x."""
+    for row in range(size):
+        x[row] = (x[row] - dot(L[row], x, row)) / L[row, row]
+
+
+@helper
+def solve_transposed(L: Array, x: Array, size: int) -> None:
+    """x <- L'⁻¹ x."""
+    for row in range(size - 1, -1, -1):
+        x[row] /= L[row, row]
+        add_multiple(x, -x[row], L[row], row)

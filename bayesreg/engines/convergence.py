@@ -1,0 +1,87 @@
+"""Can the draws be trusted? ArviZ gives the verdict; a cheap screen decides which variables it need look at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesreg.arrays import Array
+
+MAX_R_HAT = 1.01
+MIN_ESS = 400
+MAX_DIVERGENT_SHARE = 0.002
+MOST_JUDGED = 100
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """The worst of each diagnostic over the variables."""
+
+    r_hat: float
+    ess_bulk: float
+    ess_tail: float
+    divergences: int
+    draws: int
+
+    @classmethod
+    def of(cls, variables: list[Array], divergences: int = 0) -> "Convergence":
+        """Each array is (chain, draw, variables). From a wide one, the 100 that screen worst are judged."""
+        from arviz_stats.base import array_stats
+
+        worst = [part[..., np.argsort(_screen(part))[:MOST_JUDGED]] for part in variables]
+        values = np.ascontiguousarray(np.moveaxis(np.concatenate(worst, axis=-1), -1, 0))
+        count, draws = len(values), values[0].size
+        if values.shape[1] == 1:  # R-hat needs two chains: compare the halves
+            values = values[..., : draws // 2 * 2].reshape(count, 2, -1)
+        if values.shape[2] < 4:
+            return cls(np.inf, 0.0, 0.0, divergences, draws)
+        r_hat = np.nan_to_num(array_stats.rhat(values), nan=np.inf).max()
+        bulk, tail = array_stats.ess(values, method="bulk"), array_stats.ess(values, method="tail", prob=(0.05, 0.95))
+        return cls(float(r_hat), float(np.min(bulk)), float(np.min(tail)), divergences, draws)
+
+    @property
+    def faults(self) -> list[str]:
+        ess = min(self.ess_bulk, self.ess_tail)
+        checks = [
+            (self.r_hat < MAX_R_HAT, f"the chains disagree (R-hat {self.r_hat:.3f}, should be below {MAX_R_HAT})"),
+            (ess > MIN_ESS, f"there are too few effective draws (ESS {ess:.0f}, should be above {MIN_ESS})"),
+            (self.divergences <= MAX_DIVERGENT_SHARE * self.draws, f"{self.divergences} draws diverged"),
+        ]
+        return [fault for passed, fault in checks if not passed]
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+    def __str__(self) -> str:
+        if self.faults:
+            return f"The sampling has not converged, so do not rely on it: {' and '.join(self.faults)}."
+        diverged = f"; {self.divergences} of {self.draws} draws diverged" if self.divergences else ""
+        ess = min(self.ess_bulk, self.ess_tail)
+        return f"The sampling converged (R-hat at most {self.r_hat:.3f}, ESS at least {ess:,.0f}{diverged})."
+
+
+def _screen(values: Array) -> Array:
+    """A rough ESS for each variable, the lower of its location's and its spread's, from batch means.
+
+    It is cut to 0 where half-chains differ by enough to threaten R-hat.
+    """
+    chains, draws, count = values.shape
+    if draws < 64 or not count:
+        return np.zeros(count)
+    batches, length = 32, draws // 32
+    centred = values[:, : batches * length] - values.mean(axis=(0, 1))
+    centred = centred.reshape(chains * batches, length, count)
+    variance = np.einsum("bij,bij->j", centred, centred) / (chains * batches * length)
+    ess, average = np.full(count, np.inf), np.full(length, 1 / length)
+    for folded in (False, True):
+        means = average @ (np.abs(centred, out=centred) if folded else centred)
+        total = variance - means.mean(axis=0) ** 2
+        agree = means.reshape(2 * chains, -1, count).mean(axis=1).var(axis=0, ddof=1) < 0.012 * total
+        ess = np.minimum(ess, agree * len(means) * total / (means.var(axis=0, ddof=1) + 1e-300))
+    return ess
+
+
+def has_mixed(variables: list[Array]) -> bool:
+    """ArviZ's verdict on whichever variables do not pass the screen with a wide margin."""
+    doubtful = [part[..., _screen(part) < 2.5 * MIN_ESS] for part in variables]
+    return not any(part.size for part in doubtful) or Convergence.of(doubtful).ok

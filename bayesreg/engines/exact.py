@@ -1,0 +1,142 @@
+"""The posterior under a Gaussian prior, with no Markov chain.
+
+With ratio = scale / sigma, the weights integrate out:
+
+    p(y | sigma, ratio)  ∝  sigma^-dof  prod(1 + ratio² d²)^-1/2  exp(-q / (2 sigma²)),
+    q = rss + sum(z² / (1 + ratio² d²))
+
+That leaves a quadrature over log ratio and log sigma. Given both, the weights are independent normals along the
+design's singular vectors.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesreg.arrays import Array
+from bayesreg.engines.problem import Draws, Problem, Reduced
+
+CELLS = 256
+NEGLIGIBLE = 25  # nats below the peak
+# log sigma given the ratio, in sds about its mode: fine in the middle, and far into the tails that few rows leave.
+_STEPS = np.linspace(-3.4, 3.4, 129)
+OFFSETS = 1.5 * np.sinh(_STEPS)
+_LOG_SPACING = np.log(1.5 * np.cosh(_STEPS) * (_STEPS[1] - _STEPS[0]))
+
+
+class Hyperposterior:
+    """p(sigma, scale | y) on a grid, with the log evidence. The problem's prior is taken to be Gaussian."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.data, self.scale, self.noise = problem.data, problem.scale, problem.noise
+        if self.scale is not None and self.noise is not None:
+            self.log_ratio = np.log([self.scale / self.noise])
+            self.log_evidence = float(self._log_joint(self.log_ratio, np.zeros(1))[0][0, 0])
+            return
+        self.log_ratio = self._bracket()
+        log_joint, self.log_mode, self.width = self._log_joint(self.log_ratio, OFFSETS)
+        if log_joint.shape[1] > 1:
+            log_joint += _LOG_SPACING
+        self.mass = np.exp(log_joint - log_joint.max())
+        self.log_evidence = float(log_joint.max() + np.log(self.mass.sum() * (self.log_ratio[1] - self.log_ratio[0])))
+
+    def _bracket(self) -> Array:
+        """Zoom in until the grid resolves the peak, however many rows have sharpened it."""
+        centre = -np.log(self.data.variance) / 2 if self.scale is None else np.log(self.scale / self.data.y_sd)
+        low, high = centre - 30, centre + 45
+        while True:
+            grid = np.linspace(low, high, CELLS)
+            profile = self._log_joint(grid, np.zeros(1))[0][:, 0]
+            first, last = np.flatnonzero(profile >= profile.max() - NEGLIGIBLE)[[0, -1]]
+            if last - first > CELLS / 2 or high - low < 1e-9:
+                return grid
+            low, high = grid[max(first - 1, 0)], grid[min(last + 1, CELLS - 1)]
+
+    def _log_joint(self, log_ratio: Array, offsets: Array) -> tuple[Array, Array, Array]:
+        """log p(y, log ratio, offset), where log sigma = mode + width * offset; and that mode and width."""
+        data = self.data
+        inflation = 1 + np.exp(2 * log_ratio)[:, None] * data.d**2
+        q = data.rss + (1 / inflation) @ data.z**2
+        log_p, width = -np.log(inflation).sum(axis=1) / 2, np.zeros_like(q)
+        if self.noise is not None:
+            mode = np.full_like(q, np.log(self.noise))
+        elif self.scale is not None:
+            mode = np.log(self.scale) - log_ratio
+        else:
+            power, relative = data.dof - 1, q / data.y_sd**2
+            root = np.sqrt(power**2 + 4 * relative)
+            mode, width = np.log(2 * q / (power + root)) / 2, 1 / np.sqrt(2 * root)
+            log_p += np.log(width)
+        if self.scale is None:
+            log_p -= np.log(np.pi * np.cosh(log_ratio + np.log(data.variance) / 2))  # the half-Cauchy, in logs
+        log_sigma = mode[:, None] + (width[:, None] * offsets if width.any() else 0)
+        variance = np.exp(2 * np.minimum(log_sigma, 340))
+        log_joint = log_p[:, None] - data.dof * (log_sigma + np.log(2 * np.pi) / 2) - q[:, None] / (2 * variance)
+        if self.noise is None:
+            log_joint += log_sigma + np.log(np.sqrt(2 / np.pi) / data.y_sd) - variance / (2 * data.y_sd**2)
+        if data.intercept:
+            log_joint -= np.log(2 * np.pi * (variance + data.rows * 100 * data.y_sd**2)) / 2
+        return log_joint, mode, width
+
+    def quantiles(self, levels: Array) -> tuple[Array, Array]:
+        """(sigma, scale) at a (2, count) array of uniform numbers: the first picks the ratio, the second sigma."""
+        if self.scale is not None and self.noise is not None:
+            return np.full(levels.shape[1], float(self.noise)), np.full(levels.shape[1], float(self.scale))
+        cells = np.arange(CELLS)
+        position = np.interp(levels[0], _cumulative(self.mass.sum(axis=1)), np.arange(CELLS + 1) - 0.5)
+        ratio = np.exp(np.interp(position, cells, self.log_ratio))
+        if self.noise is not None:
+            return np.full_like(ratio, self.noise), self.noise * ratio
+        if self.scale is not None:
+            return self.scale / ratio, np.full_like(ratio, self.scale)
+        # Shifting each row's distribution function by its index lets one interpolation invert them all.
+        row = np.clip(np.rint(position), 0, CELLS - 1)
+        stacked = _cumulative(self.mass + 1e-300) + cells[:, None]
+        edges = 1.5 * np.sinh(np.append(_STEPS, 2 * _STEPS[-1] - _STEPS[-2]) - (_STEPS[1] - _STEPS[0]) / 2)
+        offset = np.interp(row + levels[1], stacked.ravel(), np.tile(edges, CELLS))
+        sigma = np.exp(np.interp(position, cells, self.log_mode) + np.interp(position, cells, self.width) * offset)
+        return sigma, sigma * ratio
+
+    def nodes(self, count: int) -> tuple[Array, Array]:
+        """Equally likely (sigma, scale) pairs on a lattice: a small, noise-free stand-in for draws."""
+        if self.scale is not None and self.noise is not None:
+            count = 1
+        index = np.arange(count)
+        return self.quantiles((np.stack([index, np.argsort(np.argsort(index * 0.6180339887 % 1))]) + 0.5) / count)
+
+
+def _cumulative(mass: Array) -> Array:
+    total = np.cumulative_sum(mass, axis=-1, include_initial=True)
+    return total / total[..., -1:]
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """The weights given (sigma, scale), a row per pair: their mean and sd along each singular vector."""
+
+    mean: Array
+    sd: Array
+
+    @classmethod
+    def of(cls, data: Reduced, sigma: Array, scale: Array) -> "Conditional":
+        variance = 1 / (data.d**2 + ((sigma / scale) ** 2)[:, None])
+        return cls(variance * (data.d * data.z), np.sqrt(variance) * sigma[:, None])
+
+
+def draw_weights(data: Reduced, sigma: Array, scale: Array, rng: np.random.Generator) -> Array:
+    conditional = Conditional.of(data, sigma, scale)
+    if len(data.d) == data.columns:
+        return (conditional.mean + conditional.sd * rng.standard_normal(conditional.sd.shape)) @ data.directions
+    # Directions that the data never see keep their prior: draw all from it, then replace the part that is seen.
+    unit = rng.standard_normal((len(sigma), data.columns))
+    change = conditional.mean + (conditional.sd - scale[:, None]) * (unit @ data.directions.T)
+    return scale[:, None] * unit + change @ data.directions
+
+
+def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator) -> Draws:
+    hyperposterior = Hyperposterior(problem)
+    sigma, scale = hyperposterior.quantiles(rng.random((2, chains * draws)))
+    w = draw_weights(problem.data, sigma, scale, rng)
+    shape = (chains, draws)
+    attrs: dict[str, str | float] = {"log_evidence": hyperposterior.log_evidence}
+    return Draws(w.reshape(*shape, -1), sigma.reshape(shape), scale.reshape(shape), attrs=attrs)

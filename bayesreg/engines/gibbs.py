@@ -1,0 +1,137 @@
+"""Runs the Gibbs kernel: picks its way of drawing weights, starts the chains, and samples on until they have mixed."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from typing import Any, Literal
+
+import joblib
+import numba
+import numpy as np
+from scipy.linalg import null_space
+
+from bayesreg.arrays import Array
+from bayesreg.engines import exact
+from bayesreg.engines.compiled import OPTIONS
+from bayesreg.engines.convergence import MIN_ESS, has_mixed
+from bayesreg.engines.gibbs_kernel import LOG_DENSITY, PRECISIONS, REFRESH, advance
+from bayesreg.engines.problem import Draws, Problem
+from bayesreg.parallel import one_blas_thread, progress
+
+type Method = Literal["sweep", "block"]
+
+WARMUP = 200
+MAX_THINNING = 64
+# Estimated seconds, never measured ones: the draws must depend on the seed alone.
+MAX_SECONDS = 120
+SEGMENT_SECONDS = 0.25  # between chances to show progress and to notice Ctrl-C
+
+
+def seconds_per_iteration(method: Method, rank: int, columns: int) -> float:
+    if method == "sweep":
+        return 6e-7 + 3e-8 * columns + 3e-10 * columns**2
+    return 2e-6 + 6e-8 * columns + 1e-8 * rank**2 + 2.5e-11 * rank**2 * (columns + 2 * rank)
+
+
+def choose_method(problem: Problem) -> Method:
+    """A sweep is several times cheaper, and mixes as well while the data see most directions of the weights."""
+    data, mixture = problem.data, problem.prior.mixture
+    if not len(data.d):
+        return "sweep"
+    return "block" if (mixture and mixture.spiky) or data.columns > max(1.2 * len(data.d), 30) else "sweep"
+
+
+@cache
+def _compile(function: Callable[..., Any], signature: Any) -> Any:
+    try:
+        return numba.cfunc(signature, cache=True, **OPTIONS)(function)
+    except RuntimeError:  # a prior typed at a prompt has no file to keep a cache beside
+        return numba.cfunc(signature, **OPTIONS)(function)
+
+
+class Chains:
+    """Chains started from the ridge's posterior, and the means to advance them."""
+
+    def __init__(self, problem: Problem, count: int, rng: np.random.Generator, method: Method) -> None:
+        data, mixture = problem.data, problem.prior.mixture
+        assert mixture is not None
+        self.problem, self.mixture, self.rngs = problem, mixture, rng.spawn(count)
+        views = ((mixture.refresh, REFRESH), (mixture.precisions, PRECISIONS), (mixture.log_density, LOG_DENSITY))
+        self.functions = [_compile(*view) for view in views]
+        sigma, scale = exact.Hyperposterior(problem).quantiles(rng.random((2, count)))
+        self.hyper = np.column_stack([sigma, scale])
+        self.vectors = np.ones((count, 6, data.columns))
+        self.vectors[:, 0] = exact.draw_weights(data, sigma, scale, rng)
+        self.steps = np.tile([1.6 / data.dof**0.5, 2.3 / data.columns**0.5, 0.1], (count, 2, 1))
+        self.use(method)
+
+    def use(self, method: Method) -> None:
+        data = self.problem.data
+        self.method, self.cost = method, seconds_per_iteration(method, len(data.d), data.columns)
+        V, d, z, unseen = data.directions, data.d, data.z, data.columns - len(data.d)
+        if method == "sweep" and unseen:
+            V, d, z = np.vstack([V, null_space(V).T]), np.append(d, np.zeros(unseen)), np.append(z, np.zeros(unseen))
+        self.arguments = (
+            *self.functions,
+            np.array(self.mixture.constants, dtype=float),
+            *map(np.ascontiguousarray, (V, d, z)),
+            (float(data.dof), data.rss, data.y_sd, data.variance),
+            (self.problem.noise is None, self.problem.scale is None),
+            0 if method == "sweep" else int(np.clip(data.columns // (2 * len(d)) + 1, 1, 3)),
+        )
+
+    def _advance(self, chain: int, thin: int, adaptation: float, outputs: list[Array]) -> None:
+        rank, columns = len(self.problem.data.d) * (self.method == "block"), self.problem.data.columns
+        self.vectors[chain, 3] = np.nan  # the work arrays are new: they hold no matrix to reuse
+        work = np.empty((rank, columns)), np.zeros((3, rank, rank)), np.array([rank, columns, 0], np.int32)
+        state = self.vectors[chain], self.hyper[chain], self.steps[chain]
+        advance(self.rngs[chain], *self.arguments, *state, *work, thin, adaptation, *outputs)
+
+    def run(self, draws: int, thin: int = 1, *, adaptation: float = 0.0, alone: bool = False) -> Draws:
+        """`alone` says that this fit has the machine to itself: it then uses threads and shows progress."""
+        count, columns, latent = len(self.rngs), self.problem.data.columns, self.mixture.latent
+        w, hyper, latents = (np.empty((count, draws, width)) for width in (columns, 2, columns * bool(latent)))
+        segment, long = max(1, int(SEGMENT_SECONDS / (self.cost * thin))), alone and draws * thin * self.cost > 2e-3
+        with (
+            ThreadPoolExecutor(joblib.cpu_count() if long else 1) as pool,
+            progress("Warming up" if adaptation else "Sampling", draws) if long else progress(None, 0) as bar,
+        ):
+            for start in range(0, draws, segment):
+                parts = [[out[chain, start : start + segment] for out in (w, hyper, latents)] for chain in range(count)]
+                jobs = range(count), [thin] * count, [adaptation] * count, parts
+                list(pool.map(self._advance, *jobs) if long else map(self._advance, *jobs))
+                bar.update(len(parts[0][0]))
+        attrs: dict[str, str | float] = {"method": self.method, "thinning": thin}
+        return Draws(w, hyper[..., 0], hyper[..., 1], {latent: latents} if latent else {}, attrs=attrs)
+
+
+def sample(
+    problem: Problem,
+    draws: int,
+    chains: int,
+    rng: np.random.Generator,
+    *,
+    method: Method | None = None,
+    quick: bool = False,
+) -> Draws:
+    """`quick` is for one fit among many: one thread, a short warm-up and no sampling on."""
+    with one_blas_thread():
+        runner = Chains(problem, chains, rng, method or choose_method(problem))
+        runner.run(1, WARMUP // 2 if quick else WARMUP, adaptation=0.15, alone=not quick)
+        result, thin = runner.run(draws, alone=not quick), 1
+        # With few draws even independent ones would fall short, and sampling on could not help.
+        while not quick and chains * draws >= 2 * MIN_ESS:
+            if has_mixed(result.learned(problem)):
+                return replace(result, attrs=result.attrs | {"mixed": 1})
+            block_cost = seconds_per_iteration("block", len(problem.data.d), problem.data.columns)
+            if not method and runner.method == "sweep" and len(problem.data.d) and thin * runner.cost > block_cost:
+                runner.use("block")
+                runner.run(1, WARMUP, adaptation=0.15, alone=True)
+                thin = 1
+            elif 2 * thin <= MAX_THINNING and 2 * thin * chains * draws * runner.cost <= MAX_SECONDS:
+                thin *= 2
+            else:
+                break
+            result = runner.run(draws, thin, alone=True)
+    return result

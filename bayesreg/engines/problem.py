@@ -1,0 +1,113 @@
+"""What every engine is given and what it returns. After one pass over the rows, none depends on their number."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import qr
+
+from bayesreg.arrays import Array, chunks
+from bayesreg.priors.base import Prior
+
+RANK_TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    """The data through the design's SVD, X = U diag(d) V':  RSS(w) = rss + |z - diag(d) V'w|²,  z = U'y."""
+
+    d: Array
+    directions: Array  # V', a row per singular value
+    z: Array
+    rss: float
+    rows: int
+    intercept: bool
+    y_mean: float
+    y_sd: float
+    variance: float  # the sum of the design columns' variances
+
+    @classmethod
+    def of(cls, X: Array, y: Array, intercept: bool) -> "Reduced":
+        """X must be centred where there is an intercept. QR first, as normal equations would square cond(X)."""
+        (rows, columns), y_mean = X.shape, float(y.mean())
+        centred = y - y_mean * intercept
+        factor = np.empty((0, columns + 1))
+        for block in chunks(rows, min(columns, 128)):
+            factor = np.vstack([factor, np.column_stack([X[block], centred[block]])])
+            if len(factor) > 2 * columns:
+                factor = qr(factor, mode="raw", check_finite=False)[1]
+        U, d, directions = np.linalg.svd(factor[:, :-1], full_matrices=False)
+        rank = min(int((d > RANK_TOLERANCE * d[0]).sum()), rows - intercept)
+        z = U[:, :rank].T @ factor[:, -1]
+        rss = float(np.sum((factor[:, -1] - U[:, :rank] @ z) ** 2)) if rank < rows - intercept else 0.0
+        squares = float(d @ d) / rows
+        variance = squares if intercept else float(X.var(axis=0).sum())
+        if variance <= 1e-24 * squares:  # nothing but constants
+            variance = squares or 1.0
+        y_sd = float(y.std()) or abs(y_mean) or 1.0  # a fold's targets can all be equal
+        return cls(d[:rank], directions[:rank], z, rss, rows, intercept, y_mean, y_sd, variance)
+
+    @property
+    def columns(self) -> int:
+        return self.directions.shape[1]
+
+    @property
+    def dof(self) -> int:
+        """The rows, less the one that a flat intercept uses up."""
+        return self.rows - self.intercept
+
+    @property
+    def offset(self) -> float:
+        """The intercept's estimate, which on centred columns owes nothing to the weights."""
+        return self.y_mean * self.intercept
+
+    @cached_property
+    def R(self) -> Array:
+        """diag(d) V': a stand-in for X with as few rows as its rank."""
+        return self.d[:, None] * self.directions
+
+    @property
+    def rounding_noise(self) -> float:
+        """A residual sd this small is the arithmetic's, not the data's."""
+        return 1e-10 * self.y_sd + 1e-15 * abs(self.y_mean)
+
+    @property
+    def exact_fit(self) -> bool:
+        """No residual although rows are to spare: sigma's posterior would collapse onto 0."""
+        return len(self.d) < self.dof and self.rss <= self.rows * self.rounding_noise**2
+
+    def draw_intercept(self, sigma: Array, rng: np.random.Generator) -> Array:
+        """Its prior, Normal(mean(y), 10 sd(y)), and its likelihood have the same centre."""
+        sd = (self.rows / sigma**2 + 1 / (10 * self.y_sd) ** 2) ** -0.5
+        return self.offset + sd * rng.standard_normal(sigma.shape) if self.intercept else np.zeros_like(sigma)
+
+    def residual_squares(self, w: Array) -> Array:
+        """RSS for each row of weights."""
+        return self.rss + np.sum((self.z - w @ self.R.T) ** 2, axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A posterior to sample. `scale` and `noise` are numbers where fixed, and None where learned."""
+
+    data: Reduced
+    prior: Prior
+    scale: float | None
+    noise: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Arrays that start with (chain, draw)."""
+
+    w: Array
+    sigma: Array
+    scale: Array
+    latents: dict[str, Array] = field(default_factory=dict)
+    stats: dict[str, Array] = field(default_factory=dict)
+    attrs: dict[str, str | float] = field(default_factory=dict)
+
+    def learned(self, problem: Problem) -> list[Array]:
+        """The arrays that vary from draw to draw, each (chain, draw, variables)."""
+        free = [(self.sigma, problem.noise), (self.scale, problem.scale)]
+        return [self.w, *(values[..., None] for values, fixed in free if fixed is None)]

@@ -1,0 +1,47 @@
+"""Many independent jobs: in order, with progress, and with the same numbers wherever they run."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import joblib
+import scipy.linalg  # noqa: F401  # loads SciPy's BLAS, so that the controller below sees it
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Our matrices are too small for threaded BLAS to pay, and its rounding depends on the thread count."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def progress(label: str | None, total: int) -> tqdm:
+    """A bar that appears only once the work has proved long, and sparingly in a log. No label, no bar."""
+    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    delay, interval = (1.5, 0.2) if live else (15, 15)
+    return tqdm(desc=label, total=total, delay=delay, mininterval=interval, leave=False, disable=label is None)
+
+
+def _run[T, R](job: Callable[[T], R], item: T) -> R:
+    with one_blas_thread():
+        return job(item)
+
+
+def each[T, R](
+    job: Callable[[T], R], items: Iterable[T], *, total: int, label: str, workers: int | None = None
+) -> Iterator[R]:
+    """Yield job(item) in order: on a thread per core, or wherever `joblib.parallel_config` points."""
+    if workers is None:
+        workers = joblib.parallel.get_active_backend()[1] or -1
+    pool = joblib.Parallel(n_jobs=workers if total > 1 else 1, prefer="threads", return_as="generator")
+    with one_blas_thread(), progress(label, total) as bar:
+        for result in pool(joblib.delayed(_run)(job, item) for item in items):
+            bar.update()
+            yield result

@@ -1,0 +1,159 @@
+"""What a set of parameter values predicts. A posterior is many such values; a MAP, plugged in, is one."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from bayesreg.arrays import Array, chunks
+
+LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
+
+
+class Predictive(ABC):
+    """X is always a design matrix. Methods that return (draws, rows) are for a modest number of rows."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def means(self, X: Array) -> Array:
+        """The regression function, (draws, rows)."""
+
+    @abstractmethod
+    def log_likelihood(self, X: Array, y: Array) -> Array:
+        """(draws, rows)."""
+
+    @abstractmethod
+    def replicates(self, X: Array, rng: np.random.Generator) -> Array:
+        """New targets, noise included, (draws, rows)."""
+
+    def summary(self, X: Array, prob: float) -> Array:
+        """The predictive mean, sd, and the ends of the equal-tailed interval: (4, rows). Here, by simulation."""
+        out, rng = np.empty((4, len(X))), np.random.default_rng(0)
+        for rows in chunks(len(X), len(self)):
+            new = self.replicates(X[rows], rng)
+            ends = np.quantile(new, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+            out[:, rows] = self.means(X[rows]).mean(axis=0), new.std(axis=0), *ends
+        return out
+
+    def _below(self, X: Array, y: Array) -> Array:
+        return self.replicates(X, np.random.default_rng(0)) < y
+
+    def pit(self, X: Array, y: Array) -> Array:
+        """The predictive probability of falling below each target. Inside the central `prob`, the interval covers."""
+        return np.concatenate([self._below(X[r], y[r]).mean(axis=0) for r in chunks(len(y), len(self))])
+
+    def log_score(self, X: Array, y: Array) -> Array:
+        """log p(y_i), averaged over the draws inside the log."""
+        return np.concatenate([log_mean_exp(self.log_likelihood(X[r], y[r])) for r in chunks(len(y), len(self))])
+
+
+def covers(pit: Array, prob: float) -> Array:
+    return (np.abs(pit - 0.5) <= prob / 2).astype(float)
+
+
+def log_mean_exp(values: Array) -> Array:
+    peak = np.maximum(values.max(axis=0), -1e300)
+    with np.errstate(divide="ignore"):
+        return peak + np.log(np.exp(values - peak).mean(axis=0))
+
+
+def normal_log_density(residual: Array, sd: Array) -> Array:
+    """Overwrites `residual`, which is often large."""
+    residual *= residual
+    residual *= -0.5 / sd**2
+    residual -= np.log(sd) + LOG_ROOT_TWO_PI
+    return residual
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPredictive(Predictive):
+    """y ~ Normal(intercept + x . w, sigma), for each of the draws."""
+
+    intercept: Array
+    w: Array
+    sigma: Array
+
+    def __len__(self) -> int:
+        return len(self.sigma)
+
+    def means(self, X: Array) -> Array:
+        means = self.w @ X.T
+        means += self.intercept[:, None]
+        return means
+
+    def log_likelihood(self, X: Array, y: Array) -> Array:
+        means = self.means(X)
+        return normal_log_density(np.subtract(means, y, out=means), self.sigma[:, None])
+
+    def replicates(self, X: Array, rng: np.random.Generator) -> Array:
+        return self.means(X) + self.sigma[:, None] * rng.standard_normal((len(self), len(X)))
+
+    def _below(self, X: Array, y: Array) -> Array:
+        return ndtr((y - self.means(X)) / self.sigma[:, None])
+
+    @cached_property
+    def _spread(self) -> Array:
+        """F with F'F the covariance of (intercept, w), and no more rows than it needs."""
+        draws = np.column_stack([self.intercept, self.w])
+        deviations = (draws - draws.mean(axis=0)) / np.sqrt(len(self))
+        return np.linalg.qr(deviations, mode="r") if len(self) > 4 * draws.shape[1] else deviations
+
+    def moments(self, X: Array) -> tuple[Array, Array, Array]:
+        """The predictive mean and sd, and the variance of the regression function alone."""
+        variance = np.empty(len(X))
+        for rows in chunks(len(X), len(self._spread)):
+            variance[rows] = np.sum((X[rows] @ self._spread[:, 1:].T + self._spread[:, 0]) ** 2, axis=1)
+        return self.intercept.mean() + X @ self.w.mean(axis=0), np.sqrt(variance + np.mean(self.sigma**2)), variance
+
+    def summary(self, X: Array, prob: float) -> Array:
+        """The interval solves the mixture's own distribution function, so a row's owes nothing to other rows."""
+        mean, sd, variance = self.moments(X)
+        levels = np.array([1 - prob, 1 + prob]) / 2
+        ends = mean + sd * ndtri(levels)[:, None]
+        if len(self) > 1:
+            # Where noise dominates, the mixture is nearly normal, and a few draws with the right moments shape it.
+            needed = np.array([32, 400, len(self)])[np.digitize(variance / sd**2, [0.02, 0.2])]
+            for count in np.unique(needed):
+                few, group = self._thinned(count), np.flatnonzero(needed == count)
+                for part in chunks(len(group), len(few)):
+                    rows = group[part]
+                    centres = few.means(X[rows])
+                    centres -= centres.mean(axis=0)
+                    centres *= np.sqrt(variance[rows] / (centres.var(axis=0) + 1e-300)) / sd[rows]
+                    for end, level in zip(ends, levels, strict=True):
+                        end[rows] = mean[rows] + sd[rows] * _quantile(centres, few.sigma[:, None] / sd[rows], level)
+        return np.vstack([mean, sd, ends])
+
+    def _thinned(self, count: int) -> "LinearPredictive":
+        """Draws spread evenly over sigma's range, with its mean square kept."""
+        if count >= len(self):
+            return self
+        chosen = np.argsort(self.sigma, kind="stable")[((np.arange(count) + 0.5) * len(self) / count).astype(int)]
+        sigma = self.sigma[chosen] * np.sqrt(np.mean(self.sigma**2) / np.mean(self.sigma[chosen] ** 2))
+        return LinearPredictive(self.intercept[chosen], self.w[chosen], sigma)
+
+
+def _quantile(centres: Array, widths: Array, level: float) -> Array:
+    """Of each column's mixture of normals, whose mean is 0 and variance 1: Newton's method inside a bracket."""
+    count, bound = centres.shape[1], 1 / np.sqrt(min(level, 1 - level))  # Chebyshev's
+    x, low, high = np.full(count, ndtri(level)), np.full(count, -bound), np.full(count, bound)
+    unsettled = np.arange(count)
+    for _ in range(100):
+        here = x[unsettled]
+        z = (here - centres) / widths
+        excess = ndtr(z).mean(axis=0) - level
+        density = (np.exp(-z * z / 2 - LOG_ROOT_TWO_PI) / widths).mean(axis=0)
+        low, high = np.where(excess < 0, here, low), np.where(excess > 0, here, high)
+        newton = here - excess / (density + 1e-300)
+        x[unsettled] = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
+        moving = np.abs(x[unsettled] - here) > 1e-4
+        if not moving.any():
+            break
+        if not moving.all():
+            unsettled, low, high = unsettled[moving], low[moving], high[moving]
+            centres, widths = centres[:, moving], widths[:, moving]
+    return x

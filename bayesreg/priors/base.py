@@ -1,0 +1,126 @@
+"""What a prior is: a frozen value with up to three views, for PyMC, for the MAP and for Gibbs."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+from numpy.random import Generator
+from scipy.sparse import sparray
+
+from bayesreg.arrays import Array
+from bayesreg.design import Design
+from bayesreg.errors import InputError, require_positive
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """penalty(w) = l1 * sum(|w|) + l2 * sum(w²) / 2. The MAP minimises RSS / 2 + lam * penalty(w)."""
+
+    l1: float
+    l2: float
+
+    def of_each(self, w: Array) -> Array:
+        return self.l1 * abs(w) + self.l2 * w**2 / 2
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """The prior as w_j | latent_j ~ Normal(0, 1 / sqrt(precision_j)): three plain functions that numba compiles.
+
+    refresh(rng, w, scale, constants, latents) draws the latents given w, in place.
+    precisions(latents, scale, constants, out) fills `out`; it returns what log p(latents | scale) owes to scale.
+    log_density(w, latents, scale, constants) is log p(w | scale) up to a constant, with the latents integrated out
+    where that can be done and given where it cannot.
+    """
+
+    refresh: Callable[[Generator, Array, float, Array, Array], None]
+    precisions: Callable[[Array, float, Array, Array], float]
+    log_density: Callable[[Array, Array, float, Array], float]
+    constants: tuple[float, ...] = ()
+    # The latents' name, where the PyMC view has them as a variable of its own.
+    latent: str | None = None
+    # Precisions that span many orders of magnitude need all weights drawn at once.
+    spiky: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Prior(ABC):
+    """Give `scale`, or `lam`, or neither to have the strength learned."""
+
+    scale: float | None = None
+    lam: float | None = None
+
+    families: ClassVar[dict[str, type["Prior"]]] = {}
+    name: ClassVar[str]
+    # LaTeX, for reports: the distribution of a weight, the penalty, and lam in terms of sigma and the scale s.
+    formulas: ClassVar[tuple[str, str, str]]
+
+    def __init_subclass__(cls) -> None:
+        cls.name = re.sub(r"(?<!^)(?=[A-Z])", "-", cls.__name__).lower()
+        Prior.families[cls.name] = cls
+
+    @staticmethod
+    def named(name: str) -> "Prior":
+        """The family of that name, with its strength learned."""
+        for known, family in Prior.families.items():
+            if known.replace("-", "") == re.sub(r"[-_\s]", "", name.lower()):
+                return family()
+        raise InputError(f'There is no prior "{name}": choose from {", ".join(sorted(Prior.families))}.')
+
+    def __post_init__(self) -> None:
+        if self.scale is not None and self.lam is not None:
+            raise InputError("Give scale or lam, not both: each is a way to say the other.")
+        if self.scale is not None:
+            require_positive("scale", self.scale)
+        if self.lam is not None:
+            require_positive("lam", self.lam, zero=True)
+
+    def __repr__(self) -> str:
+        given = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in given if value is not None)})"
+
+    @abstractmethod
+    def distribution(self, scale: Any, size: int) -> Any:
+        """The weights' PyMC distribution, unnamed, as `pm.Normal.dist` gives. Its last parameter is their width."""
+
+    @property
+    def penalty(self) -> Penalty | None:
+        """None for a prior that has no MAP."""
+        return None
+
+    @property
+    def mixture(self) -> Mixture | None:
+        """None for a prior that only NUTS can sample."""
+        return None
+
+    def root(self, design: Design, values: Array) -> sparray | None:
+        """T, for a Gaussian prior with a shape: w = T u, and the three views describe u. Then Q = (T T')⁻¹."""
+        return None
+
+    @property
+    def shaped(self) -> bool:
+        return type(self).root is not Prior.root
+
+    @property
+    def gaussian(self) -> bool:
+        return self.penalty is not None and self.penalty.l1 == 0
+
+    @property
+    def fixed_lam(self) -> float | None:
+        return self.lam
+
+    def with_lam(self, lam: float | None) -> Self:
+        """The same family at another strength; None has it learned."""
+        return replace(self, scale=None, lam=lam)
+
+    def lam_from(self, sigma: Any, scale: Any) -> Any:
+        """lam = sigma² / (l1 scale + l2 scale²), for numbers, arrays and tensors. No penalty counts as a ridge's."""
+        penalty = self.penalty or Penalty(0, 1)
+        return sigma**2 / (penalty.l1 * scale + penalty.l2 * scale**2)
+
+    def scale_from(self, sigma: float, lam: float) -> float:
+        """The inverse of `lam_from`."""
+        penalty, product = self.penalty or Penalty(0, 1), sigma**2 / lam
+        return 2 * product / (penalty.l1 + (penalty.l1**2 + 4 * penalty.l2 * product) ** 0.5)

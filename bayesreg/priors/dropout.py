@@ -1,0 +1,47 @@
+"""w_j ~ Normal(0, scale / sqrt(G_jj)),  G = X'X;  penalty(w) = sum(G_jj w_j²) / 2;  lam = rate / (1 - rate).
+
+Zero each cell of the design with probability `rate` and divide the rest by 1 - rate. Averaged over such masks,
+RSS / 2 grows by exactly lam * penalty(w).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.sparse import diags_array, sparray
+
+from bayesreg.arrays import Array
+from bayesreg.design import Design
+from bayesreg.errors import InputError
+from bayesreg.priors.ridge import Ridge
+
+
+@dataclass(frozen=True, repr=False)
+class Dropout(Ridge):
+    """Dropout on a linear model, as the Gaussian prior that it is. Without a rate, the strength is learned."""
+
+    rate: float | None = None
+
+    formulas = (
+        r"w_j \sim \mathrm{Normal}(0, s / \sqrt{G_{jj}}), \quad G = \Phi^\top \Phi",
+        r"\tfrac{1}{2} \sum_j G_{jj} w_j^2",
+        r"\sigma^2 / s^2",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rate is not None and not 0 <= self.rate < 1:
+            raise InputError(f"A dropout rate must be at least 0 and below 1, not {self.rate!r}.")
+        if self.rate is not None and (self.lam, self.scale) != (None, None):
+            raise InputError("Give one of rate, lam and scale: each is a way to say the others.")
+
+    @property
+    def fixed_lam(self) -> float | None:
+        return self.lam if self.rate is None else self.rate / (1 - self.rate)
+
+    def with_lam(self, lam: float | None) -> Self:
+        return replace(self, rate=None, scale=None, lam=lam)
+
+    def root(self, design: Design, values: Array) -> sparray:
+        norms = np.linalg.norm(design.matrix(values), axis=0)
+        return diags_array(1 / np.where(norms > 0, norms, 1))

@@ -1,0 +1,115 @@
+"""p(w_j) = exp(-t (a |w_j| + b w_j² / 2)) / Z(t),  with a = l1_ratio, b = 1 - a and t = lam / sigma².
+
+    Z(t) = sqrt(2 pi / (t b)) erfcx(a sqrt(t / (2 b))),      t = 1 / (a scale + b scale²)
+
+so `scale` is the lasso's at a = 1 and the ridge's at a = 0. As a mixture it is the lasso's, with t b added to
+each precision.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.random import Generator
+
+from bayesreg.arrays import Array
+from bayesreg.errors import InputError
+from bayesreg.priors.base import Mixture, Penalty, Prior
+from bayesreg.priors.lasso import Lasso, draw_latent
+from bayesreg.priors.ridge import Ridge
+
+
+@dataclass(frozen=True, repr=False)
+class ElasticNet(Prior):
+    """Both penalties at once. Its MAP is scikit-learn's `ElasticNet(alpha=lam / n, l1_ratio)` on the same design."""
+
+    lam: float | None = None
+    l1_ratio: float = 0.5
+
+    formulas = (
+        r"p(w_j) \propto \exp\left(-\frac{a |w_j| + (1 - a) w_j^2 / 2}{a s + (1 - a) s^2}\right)",
+        r"a \sum_j |w_j| + \tfrac{1 - a}{2} \sum_j w_j^2",
+        r"\sigma^2 / (a s + (1 - a) s^2)",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.l1_ratio <= 1:
+            raise InputError(f"l1_ratio must lie from 0 (ridge) to 1 (lasso), not {self.l1_ratio!r}.")
+
+    @property
+    def _pure(self) -> Prior | None:
+        return {0.0: Ridge(), 1.0: Lasso()}.get(self.l1_ratio)
+
+    def distribution(self, scale: Any, size: int) -> Any:
+        import pymc as pm
+
+        if self._pure:
+            return self._pure.distribution(scale, size)
+        return pm.CustomDist.dist(float(self.l1_ratio), scale, logp=_logp, random=_random, size=size)
+
+    @property
+    def penalty(self) -> Penalty:
+        return Penalty(l1=self.l1_ratio, l2=1 - self.l1_ratio)
+
+    @property
+    def mixture(self) -> Mixture | None:
+        if self._pure:
+            return self._pure.mixture
+        return Mixture(_refresh, _precisions, _log_density, constants=(self.l1_ratio,))
+
+
+@register_jitable
+def _rates(a: Any, scale: Any) -> tuple[Any, Any]:
+    """t a and t b."""
+    t = 1 / (a * scale + (1 - a) * scale**2)
+    return t * a, t * (1 - a)
+
+
+def _logp(w: Any, a: Any, scale: Any) -> Any:
+    import pytensor.tensor as pt
+
+    l1, l2 = _rates(a, scale)
+    return -l1 * abs(w) - l2 * w**2 / 2 - pt.log(pt.sqrt(2 * np.pi / l2) * pt.erfcx(l1 / pt.sqrt(2 * l2)))
+
+
+def _random(a: Array, scale: Array, rng: Generator, size: Any = None) -> Array:
+    from scipy.stats import truncnorm
+
+    l1, l2 = _rates(a, scale)
+    sizes = truncnorm.rvs(l1 / np.sqrt(l2), np.inf, -l1 / l2, l2**-0.5, size=size, random_state=rng)
+    return sizes * rng.choice([-1.0, 1.0], np.shape(sizes))
+
+
+@register_jitable
+def _log_normaliser(l1: float, l2: float) -> float:
+    """log Z, up to a constant. Past x = 25 erfc underflows, and the series for erfcx is exact to 1e-10."""
+    x = l1 / math.sqrt(2 * l2)
+    if x < 25:
+        return math.log(math.erfc(x) / math.sqrt(l2)) + x**2
+    return math.log((1 - 0.5 / x**2 + 0.75 / x**4 - 1.875 / x**6) / (x * math.sqrt(math.pi * l2)))
+
+
+def _refresh(rng: Generator, w: Array, scale: float, constants: Array, latents: Array) -> None:
+    l1, _ = _rates(constants[0], scale)
+    for j in range(len(w)):
+        latents[j] = draw_latent(rng, abs(w[j]) * l1)
+
+
+def _precisions(latents: Array, scale: float, constants: Array, out: Array) -> float:
+    l1, l2 = _rates(constants[0], scale)
+    log_latents = -len(out) * _log_normaliser(l1, l2)
+    for j in range(len(out)):
+        out[j] = l1**2 / latents[j] + l2
+        log_latents -= math.log(out[j]) / 2
+    return log_latents
+
+
+def _log_density(w: Array, latents: Array, scale: float, constants: Array) -> float:
+    l1, l2 = _rates(constants[0], scale)
+    total = -len(w) * _log_normaliser(l1, l2)
+    for j in range(len(w)):
+        total -= l1 * abs(w[j]) + l2 * w[j] ** 2 / 2
+    return total

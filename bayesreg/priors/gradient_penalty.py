@@ -1,0 +1,44 @@
+"""w ~ Normal(0, scale² Q⁻¹);  penalty(w) = w'Qw / 2 = mean(|grad f|²) / 2 over the training rows.
+
+Q = D'D / n, where D holds the basis functions' slopes. Training on inputs blurred by noise of sd s adds, to
+first order, lam = n s² of this penalty (Bishop 1995). Slopes are per sd of each input, or per unit of it under
+`standardize=False`. A column without a basis has slope w_j, so there this prior is the ridge.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import eye_array, sparray
+
+from bayesreg.arrays import Array
+from bayesreg.bases import Basis
+from bayesreg.design import Design
+from bayesreg.priors.ridge import Ridge
+
+# Q is singular wherever weights can change without tilting f: a constant, or more basis functions than points.
+# Raising its eigenvalues to this share of the largest keeps the prior proper and leaves those directions free.
+FLOOR = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class GradientPenalty(Ridge):
+    """A Gaussian prior that prefers flat functions, whatever weights it takes to build them."""
+
+    formulas = (
+        r"w \sim \mathrm{Normal}(0, s^2 Q^{-1}), \quad w^\top Q w = \tfrac{1}{n} \sum_i \|\nabla f(x_i)\|^2",
+        r"\tfrac{1}{2} w^\top Q w",
+        r"\sigma^2 / s^2",
+    )
+
+    def root(self, design: Design, values: Array) -> sparray:
+        root = eye_array(len(design.kept), format="lil")
+        for index, term, span in design.expansion.spans():
+            block = np.flatnonzero((span.start <= design.kept) & (design.kept < span.stop))
+            if not isinstance(term, Basis) or not len(block):
+                continue
+            x = values[:, index][~np.isnan(values[:, index])]
+            slopes = term.slopes(x)[:, design.kept[block] - span.start] / design.spread[block]
+            slopes *= x.std() if design.standardized else 1
+            eigenvalues, vectors = np.linalg.eigh(slopes.T @ slopes / len(values))
+            root[np.ix_(block, block)] = vectors / np.sqrt(np.maximum(eigenvalues, FLOOR * eigenvalues[-1] or 1))
+        return root.tocsr()

@@ -1,0 +1,118 @@
+"""Checks on one fit: does the prior drive it, does the likelihood miss something, does NUTS agree with it."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesreg.arrays import Array, subsample
+from bayesreg.estimator import SAMPLE_DIMS
+from bayesreg.fit import Fit
+
+SENSITIVE = 0.05  # Kallioinen et al. 2023
+MOST_VARIABLES = 25
+SIGNIFICANT = 0.01
+
+
+def largest_effects(fit: Fit, count: int) -> list[int]:
+    """The features whose posterior mean moves the prediction most, in the design's order."""
+    spread = 1 if fit.design.standardized else fit.design.matrix(fit.data.values[:5000]).std(axis=0)
+    return sorted(np.argsort(-np.abs(fit.predictive.w.mean(axis=0)) * spread, kind="stable")[:count].tolist())
+
+
+def _variables(fit: Fit, features: list[int]) -> dict[str, Array]:
+    weights = {f"w[{fit.design.names[index]}]": fit.draws("w")[..., index] for index in features}
+    return weights | {name: fit.draws(name) for name in fit.learned}
+
+
+def prior_sensitivity(fit: Fit) -> pd.DataFrame:
+    """ArviZ's power-scaling: how far each variable moves as the top-level priors, or the likelihood, are raised to
+    a power. The weights' own prior is top-level only where its scale is fixed."""
+    from arviz_stats import psense
+
+    training = fit.estimator.train(fit.data)
+    data, prior, draws = training.reduced, fit.estimator.prior, fit.predictive
+    sigma, scale, w = draws.sigma, fit.draws("scale").ravel(), training.whitened_weights(draws.w)
+    log_prior = -(((draws.intercept - data.offset) / (10 * data.y_sd)) ** 2) / 2
+    if "sigma" in fit.learned:
+        log_prior -= (sigma / data.y_sd) ** 2 / 2
+    if "scale" in fit.learned:
+        log_prior -= np.log(sigma) + np.log1p(data.variance * (scale / sigma) ** 2)
+    elif prior.penalty:
+        log_prior -= prior.lam_from(1, scale) * prior.penalty.of_each(w).sum(axis=1)
+    squares = data.residual_squares(w) + data.rows * (draws.intercept - data.offset) ** 2
+    totals = {"log_prior": log_prior, "log_likelihood": -data.rows * np.log(sigma) - squares / (2 * sigma**2)}
+    variables = _variables(fit, largest_effects(fit, MOST_VARIABLES))
+    groups = {
+        group: xr.Dataset({"total": (SAMPLE_DIMS, values.reshape(fit.shape))}) for group, values in totals.items()
+    }
+    groups["posterior"] = xr.Dataset({"all": ((*SAMPLE_DIMS, "variable"), np.stack(list(variables.values()), axis=-1))})
+    tree = xr.DataTree.from_dict(groups)
+    with warnings.catch_warnings(action="ignore"):
+        found = {group: psense(tree, group=group)["all"].values for group in ("prior", "likelihood")}
+    return pd.DataFrame(found, index=list(variables))
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """`size` is the skewness, the excess kurtosis, the ratio of residual sds, or the share of variance explained."""
+
+    kind: Literal["curve", "uneven", "skew", "tails"]
+    size: float
+    column: str | None = None  # None stands for the fitted values
+
+
+def misfits(fit: Fit) -> list[Misfit]:
+    """Patterns in the residuals that are both beyond chance and large enough to matter."""
+    from scipy import stats
+
+    data = fit.data.take(subsample(len(fit.data.y), 5000))
+    if len(data.y) < 20 or fit.info["noiseless"]:
+        return []
+    fitted = fit.predictive.moments(fit.design.matrix(data.values))[0]
+    residuals = data.y - fitted
+    sources = fit.design.expansion.sources[fit.design.kept][largest_effects(fit, MOST_VARIABLES)]
+    against = {None: fitted} | {data.columns[index].name: data.values[:, index] for index in np.unique(sources)}
+    curves, unevenness, level = [], [], SIGNIFICANT / len(against)
+    for name, x in against.items():
+        known = ~np.isnan(x)
+        cuts = (
+            np.quantile(x[known], np.linspace(0, 1, min(6, max(known.sum() // 10, 2)) + 1)[1:-1]) if known.any() else []
+        )
+        bins = np.digitize(x[known], np.unique(cuts), right=True)
+        groups = [residuals[known][bins == k] for k in np.flatnonzero(np.bincount(bins) >= 5)]
+        if len(groups) < 2 or not all(np.ptp(group) for group in groups):
+            continue
+        sds, pooled = [group.std(ddof=1) for group in groups], np.concatenate(groups)
+        explained = 1 - sum(len(group) * group.var() for group in groups) / (len(pooled) * pooled.var())
+        if len(groups) > 2 and explained > 0.05 and stats.f_oneway(*groups).pvalue < level:
+            curves.append(Misfit("curve", float(explained), name))
+        if max(sds) > 1.5 * min(sds) and stats.levene(*groups).pvalue < level:
+            unevenness.append(Misfit("uneven", float(max(sds) / min(sds)), name))
+    found = [max(kind, key=lambda misfit: misfit.size) for kind in (curves, unevenness) if kind]
+    skew, kurtosis = float(stats.skew(residuals)), float(stats.kurtosis(residuals))
+    if abs(skew) > 0.5 and stats.skewtest(residuals).pvalue < SIGNIFICANT:
+        found.append(Misfit("skew", skew))
+    elif kurtosis > 1.5 and stats.kurtosistest(residuals).pvalue < SIGNIFICANT:
+        found.append(Misfit("tails", kurtosis))
+    return found
+
+
+def agreement(fit: Fit, reference: Fit) -> pd.DataFrame:
+    """Each variable's posterior in two fits. `z` is the gap between the means in Monte Carlo standard errors.
+
+    Scale is compared in logs, because its posterior can be too heavy-tailed to have a mean.
+    """
+    from arviz_stats.base import array_stats
+
+    summaries = []
+    for one in (fit, reference):
+        variables = _variables(one, list(range(len(fit.design.kept))))
+        values = np.array([np.log(draws) if name == "scale" else draws for name, draws in variables.items()])
+        summaries.append((values.mean(axis=(1, 2)), values.std(axis=(1, 2)), array_stats.mcse(values)))
+    (mean, sd, error), (other_mean, other_sd, other_error) = summaries
+    columns = {"gap_in_sds": (mean - other_mean) / other_sd, "sd_ratio": sd / other_sd}
+    return pd.DataFrame(columns | {"z": (mean - other_mean) / np.hypot(error, other_error)}, index=list(variables))

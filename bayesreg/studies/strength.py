@@ -1,0 +1,118 @@
+"""What one data set can tell about lam: the picks of cross-validation, LOO, the evidence and the posterior."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesreg.arrays import Array
+from bayesreg.data.columns import Data
+from bayesreg.engines.exact import Hyperposterior
+from bayesreg.errors import InputError
+from bayesreg.parallel import each, one_blas_thread
+from bayesreg.priors.base import Penalty
+from bayesreg.regression import Regression, choose_engine, lam_grid, sample
+from bayesreg.studies.holdout import fold_rows
+from bayesreg.training import Training
+
+
+@dataclass(frozen=True, eq=False)
+class LamChoice:
+    """`curves` has cv_error, loo_error and log_evidence (0 at its peak) along lam; `picks` has each method's lam."""
+
+    curves: pd.DataFrame
+    picks: pd.Series
+    posterior_draws: Array
+
+    def against(self, ensemble: xr.Dataset) -> pd.DataFrame:
+        """Each pick beside the ensemble's best lam, with the test error that the ensemble finds there."""
+        errors = ensemble["test_error"].sortby("lam")
+        lams = errors["lam"].values
+        picks = pd.concat([self.picks, pd.Series({"ensemble": lams[errors.values.argmin()]})])
+        test_error = np.interp(np.log(picks), np.log(np.maximum(lams, 1e-300)), errors.values)
+        return pd.DataFrame({"lam": picks, "test_error": test_error, "excess": test_error / errors.values.min() - 1})
+
+
+def lam_range(training: Training, around: float, count: int) -> Array:
+    """From a penalty too weak to matter to one that flattens the fit, with `around` well inside."""
+    data, penalty = training.reduced, training.prior.penalty or Penalty(0, 1)
+    ends = [np.abs(data.z @ data.R).max() / penalty.l1] if penalty.l1 else []
+    ends += [5 * data.d.max(initial=0) ** 2 / penalty.l2] if penalty.l2 else []
+    high = max(min(ends), 3 * around)
+    return np.geomspace(max(min(around / 30, high / 300), high * 1e-10), high, count)
+
+
+def squared_errors(regression: Regression, lams: Array, split: tuple[Data, Data]) -> Array:
+    """The MAP's squared errors on the second part, fitted on the first: (lams, rows)."""
+    training, test = regression.train(split[0]), split[1]
+    return (training.reduced.offset + training.path(lams)[0] @ training.design.matrix(test.values).T - test.y) ** 2
+
+
+def _loo_error(training: Training, penalty: Penalty, lams: Array) -> Array:
+    """mean((r_i / (1 - h_i))²): exact for a Gaussian prior, and for others while the zero weights stay the same."""
+    data, X = training.reduced, training.design.matrix(training.data.values)
+    U, errors = training.whiten(X) @ data.directions.T / data.d, []
+    for lam, w in zip(lams, training.path(lams)[0], strict=True):
+        if penalty.l1:
+            active = data.R[:, w != 0]
+            squares, vectors = np.linalg.eigh(active @ active.T)
+            seen = squares > 1e-13 * squares.max(initial=0)
+            squares, along = squares[seen], U @ vectors[:, seen]
+        else:
+            squares, along = data.d**2, U
+        leverage = along**2 @ (squares / (squares + lam * penalty.l2)) + data.intercept / data.rows
+        errors.append(np.mean(((training.data.y - data.offset - X @ w) / np.maximum(1 - leverage, 1e-12)) ** 2))
+    return np.array(errors)
+
+
+def _log_evidence(training: Training, penalty: Penalty, lams: Array, seed: int) -> Array:
+    """At the estimated noise. Without a closed form, integrate its slope, with t = lam / sigma²:
+
+    d log p(y | lam) / d log lam = t * (the penalty's prior mean - its posterior mean)
+    """
+    training = replace(training, given_noise=training.sigma)
+    if training.prior.gaussian:
+        return np.array([Hyperposterior(training.problem(lam)).log_evidence for lam in lams])
+
+    def slope(lam: float) -> float:
+        problem, t = training.problem(lam), lam / training.sigma**2
+        w = sample(problem, choose_engine(problem.prior, "auto"), 300, 1, np.random.default_rng(seed), quick=True).w
+        costs = t * penalty.of_each((np.arange(4000) + 0.5) / 100 * (problem.scale or 0))
+        prior_mean = np.average(costs, weights=np.exp(-costs))
+        return float(w.shape[-1] * (prior_mean - t * penalty.of_each(w).mean()))
+
+    slopes = np.array(list(each(slope, lams, total=len(lams), label="Evidence")))
+    return np.cumulative_sum((slopes[1:] + slopes[:-1]) / 2 * np.diff(np.log(lams)), include_initial=True)
+
+
+def choose_lam(
+    regression: Regression, X: Any, y: Any = None, lam: Any = None, *, folds: int = 10, seed: int = 0
+) -> LamChoice:
+    """Cross-validation and LOO score the MAP's squared error. The posterior's pick is its median, off the grid."""
+    penalty = regression.prior.penalty
+    if penalty is None:
+        raise InputError(f"The {regression.prior.name} prior has no MAP, so there is no lam to tune: just fit it.")
+    regression = replace(regression, prior=regression.prior.with_lam(None))
+    data = X if isinstance(X, Data) else regression.prepare(X, y)
+    training, draws = regression.train(data), regression.refit(data, seed).draws("lam").ravel()
+    lams = lam_range(training, float(np.median(draws)), 30) if lam is None else np.unique(lam_grid(lam))
+    if lams[0] == 0:
+        raise InputError("lam=0 has no evidence: start the grid above 0.")
+    splits = fold_rows(len(data.y), folds, seed)
+    parts = ((data.take(inside), data.take(outside)) for inside, outside in splits)
+    errors = each(partial(squared_errors, regression, lams), parts, total=len(splits), label="Folds")
+    cv_error = sum(fold.sum(axis=1) for fold in errors) / len(data.y)
+    with one_blas_thread():
+        loo_error, evidence = _loo_error(training, penalty, lams), _log_evidence(training, penalty, lams, seed)
+    columns = {"cv_error": cv_error, "loo_error": loo_error, "log_evidence": evidence - evidence.max()}
+    curves = pd.DataFrame(columns, index=pd.Index(lams, name="lam"))
+    picks = {
+        "cross-validation": curves["cv_error"].idxmin(),
+        "LOO": curves["loo_error"].idxmin(),
+        "evidence": curves["log_evidence"].idxmax(),
+        "posterior": float(np.median(draws)),
+    }
+    return LamChoice(curves, pd.Series(picks, name="lam"), draws)

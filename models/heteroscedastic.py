@@ -1,0 +1,26 @@
+"""A ridge whose noise varies with x: log sigma is a second linear model on the same design.
+
+With a spline basis, both the curve and the width of the band around it can bend.
+"""
+
+import numpy as np
+import pymc as pm
+
+
+def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
+    with pm.Model(coords={"feature": range(X.shape[1])}) as model:
+        # Whatever comes from the data is pm.Data, so that every refit reuses one compilation.
+        design = pm.Data("X", X, dims=("obs", "feature"))
+        target = pm.Data("target", y)
+        centre, spread = pm.Data("centre", y.mean()), pm.Data("spread", y.std())
+        per_column = 1 / pm.math.sqrt(design.shape[1])
+
+        w = pm.Normal("w", 0, pm.HalfCauchy("scale", spread * per_column), dims="feature")
+        mu = pm.Deterministic("mu", pm.Normal("intercept", centre, 10 * spread) + design @ w, dims="obs")
+
+        # Non-centred, because constant noise, where noise_scale is 0, is a real possibility.
+        noise_w = pm.HalfNormal("noise_scale", per_column) * pm.Normal("noise_z", dims="feature")
+        log_sigma = pm.Normal("noise_intercept", pm.math.log(spread), 2) + design @ noise_w
+
+        pm.Normal("y", mu, pm.math.exp(log_sigma), observed=target, shape=design.shape[0], dims="obs")
+    return model
