@@ -17,7 +17,6 @@ from bayesreg.bases import Basis
 from bayesreg.data.columns import Data
 from bayesreg.design import Design
 from bayesreg.engines import nuts
-from bayesreg.engines.convergence import Convergence
 from bayesreg.engines.program import GraphPredictive, Program, breaches
 from bayesreg.errors import InputError
 from bayesreg.estimator import SAMPLE_DIMS, BaseFit, Estimator, resolve_seed
@@ -87,22 +86,21 @@ class CustomModel(Estimator["CustomFit"]):
         model = self.pymc_model(X, data.y)
         with _blaming(f'The model "{self.name}" could not be compiled', None):
             program = Program(model)
-            density = program.density()
-        with _blaming(f'The model "{self.name}" cannot predict other rows: take every row count from "X"', None):
-            first = [np.array([value]) for value in density(program.start)[2:]]
-            GraphPredictive(program, first).means(X[:-1]).reshape(len(X) - 1)
-        settings = {"tune": 300} if quick else {"tune": 1000, "target_accept": 0.95}
+            sampler = program.sampler()
+        settings = {"tune": 300, "cores": 1} if quick else {"tune": 1000}
         with _blaming(f'NUTS could not sample the model "{self.name}"', None):
-            positions, values, stats = nuts.run(
-                density, program.start, draws, chains, np.random.default_rng(seed), **settings
-            )
-        posterior = {}
-        for name, value in zip(program.compiled.names, values, strict=True):
-            dims = model.named_vars_to_dims.get(name) or [None] * (value.ndim - 2)
-            posterior[name] = ((*SAMPLE_DIMS, *(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(dims))), value)
-        statistics = {name: (SAMPLE_DIMS, value) for name, value in stats.items()}
+            rng = np.random.default_rng(seed)
+            tree = nuts.run(sampler, draws, chains, rng, retry=not quick, store_unconstrained=True, **settings)
+        posterior = {name: (tree.posterior[name].dims, tree.posterior[name].values) for name in program.compiled.names}
+        statistics = {name: (SAMPLE_DIMS, value) for name, value in nuts.statistics(tree).items()}
         samples: dict[str, Any] = {"posterior": posterior, "sample_stats": statistics}
-        samples["sample_stats"]["position"] = ((*SAMPLE_DIMS, "unconstrained"), positions)
+        samples["sample_stats"]["position"] = (
+            (*SAMPLE_DIMS, "unconstrained"),
+            tree.sample_stats["unconstrained_draw"].values,
+        )
+        with _blaming(f'The model "{self.name}" cannot predict other rows: take every row count from "X"', None):
+            first = [values[0, :1] for _, values in posterior.values()]
+            GraphPredictive(program, first).means(X[:-1]).reshape(len(X) - 1)
         return CustomFit(self, data, design, samples, {"engine": "nuts", "seed": seed})
 
 
@@ -136,12 +134,10 @@ class CustomFit(BaseFit):
         rows = subsample(len(self.data.y), JUDGED_ROWS)
         return self.design.matrix(self.data.values[rows]), self.data.y[rows]
 
-    @cached_property
-    def convergence(self) -> Convergence:
-        """Judged on predictions: a network's weights can swap places between chains that agree on every one."""
-        fit = self.predictive.log_likelihood(*self._judged).sum(axis=1)
-        variables = [self.predictive.means(self._judged[0]), fit]
-        return Convergence.of([values.reshape(*self.shape, -1) for values in variables], self.divergences)
+    def judged(self) -> dict[str, Array]:
+        """Predictions: a network's weights can swap places between chains that agree on every one."""
+        fit, means = self.predictive.log_likelihood(*self._judged).sum(axis=1), self.predictive.means(self._judged[0])
+        return {"a prediction": means.reshape(*self.shape, -1), "log likelihood": fit.reshape(*self.shape, 1)}
 
     @cached_property
     def _peak(self) -> CustomMode | str:
@@ -173,7 +169,7 @@ class CustomFit(BaseFit):
     def refit_seconds(self) -> float:
         steps = self.samples["sample_stats"]["n_steps"][1].mean()
         size = self.samples["sample_stats"]["position"][1].shape[-1]
-        return float(0.5 + 1200 * steps * (2e-5 + 2e-9 * len(self.data.y) * (size + 20)))
+        return float(0.5 + 1200 * steps * (4e-6 + 2e-9 * len(self.data.y) * (size + 20)))
 
     def fingerprint(self) -> Array:
         """The first draw's log likelihoods, by which a saved fit knows its model again."""
@@ -182,8 +178,7 @@ class CustomFit(BaseFit):
 
     def matches(self, fingerprint: Array) -> bool:
         saved = {name: values.shape[2:] for name, (_, values) in self.samples["posterior"].items()}
-        built = self._program.density()(self._program.start)[2:]
-        shapes = {name: np.shape(value) for name, value in zip(self._program.compiled.names, built, strict=True)}
+        shapes = {name: shape for name, shape in self.model.eval_rv_shapes().items() if not name.endswith("__")}
         return saved == shapes and np.allclose(self.fingerprint(), fingerprint)
 
     def _record(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from bayesreg.arrays import Array, Indices
 from bayesreg.bases import Basis
 from bayesreg.data.columns import Data, encode, prepare
 from bayesreg.design import Design
-from bayesreg.engines.convergence import Convergence
+from bayesreg.engines.convergence import Convergence, screen
 from bayesreg.errors import FitWarning, InputError, require_count, require_probability
 from bayesreg.predictive import Predictive
 
@@ -54,11 +54,16 @@ class Estimator[F: "BaseFit"](ABC):
         engine: str = "auto",
         seed: int | None = 0,
         features: list[str] | None = None,
+        log_target: bool = False,
     ) -> F:
-        """Sample the posterior. `features` names the columns to use, overriding the rules that leave some out."""
+        """Sample the posterior. `features` names the columns to use, overriding the rules that leave some out.
+
+        `log_target` models log(y): coefficients are then on that scale, and predictions still in y's own units.
+        """
         require_count("draws", draws)
         require_count("chains", chains)
-        fit = self.fit_data(self.prepare(X, y, features), draws=draws, chains=chains, engine=engine, seed=seed)
+        data = self.prepare(X, y, features, log_target)
+        fit = self.fit_data(data, draws=draws, chains=chains, engine=engine, seed=seed)
         for message in fit.cautions():
             warnings.warn(message, FitWarning, stacklevel=2)
         return fit
@@ -67,8 +72,9 @@ class Estimator[F: "BaseFit"](ABC):
         """A smaller, quicker fit, for a fold."""
         return self.fit_data(data, draws=500, chains=2, engine="auto", seed=seed, quick=True)
 
-    def prepare(self, X: Any, y: Any, features: list[str] | None = None) -> Data:
-        return prepare(X, y, features=features, keep_constant=not self.intercept)
+    def prepare(self, X: Any, y: Any, features: list[str] | None = None, log_target: bool = False) -> Data:
+        data = prepare(X, y, features=features, keep_constant=not self.intercept)
+        return data.with_log_target() if log_target else data
 
     def learn_design(self, data: Data) -> tuple[Design, Array]:
         return Design.learn(data, self.basis, intercept=self.intercept, standardize=self.standardize)
@@ -110,9 +116,9 @@ class BaseFit(ABC):
     def model(self) -> Any:
         """The PyMC model, built on first use."""
 
-    @property
     @abstractmethod
-    def convergence(self) -> Convergence: ...
+    def judged(self) -> dict[str, Array]:
+        """The draws on which convergence is judged, each (chain, draw, variables)."""
 
     @property
     @abstractmethod
@@ -122,6 +128,17 @@ class BaseFit(ABC):
     @abstractmethod
     def _record(self) -> dict[str, Any]:
         """What a saved file needs, beyond the fields above, to rebuild this fit."""
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        return Convergence.of(list(self.judged().values()), self.divergences)
+
+    def slowest(self) -> tuple[str, Array]:
+        """The variable that mixes worst, and its (chain, draw) draws."""
+        screened = {name: (screen(values), values) for name, values in self.judged().items()}
+        name = min(screened, key=lambda name: screened[name][0].min())
+        ess, values = screened[name]
+        return self.design.names[ess.argmin()] if name == "w" else name, values[..., ess.argmin()]
 
     @property
     def converged(self) -> bool:
@@ -190,6 +207,10 @@ class BaseFit(ABC):
         plug_in = self.map.predictive.summary(X, prob)[[0, 2, 3]] if self.map else np.full((3, len(X)), np.nan)
         names = ["mean", "sd", "lower", "upper", "map", "map_lower", "map_upper"]
         table = pd.DataFrame(np.vstack([self.predictive.summary(X, prob), plug_in]).T, index=index, columns=names)
+        if self.data.logged:  # quantiles carry over exactly; the mean and sd are a log-normal's
+            variance, table = table["sd"] ** 2, np.exp(table)
+            table["mean"] *= np.exp(variance / 2)
+            table["sd"] = table["mean"] * np.sqrt(np.expm1(variance))
         return table.assign(extrapolated=self.design.extrapolates(values), filled=np.isnan(values).sum(axis=1))
 
     def save(self, path: str | os.PathLike[str]) -> None:

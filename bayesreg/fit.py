@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesreg.arrays import Array
-from bayesreg.engines.convergence import Convergence, has_mixed
+from bayesreg.engines.convergence import has_mixed
 from bayesreg.errors import require_probability
 from bayesreg.estimator import BaseFit
 from bayesreg.mode import Mode
@@ -53,17 +53,13 @@ class Fit(BaseFit):
         """Those of intercept, sigma and scale that were sampled, not fixed."""
         return [name for name in ("intercept", "sigma", "scale") if np.ptp(self.draws(name)) > 0]
 
-    def _variables(self) -> list[Array]:
-        return [self.draws("w"), *(self.draws(name)[..., None] for name in self.learned)]
-
-    @cached_property
-    def convergence(self) -> Convergence:
-        return Convergence.of(self._variables(), self.divergences)
+    def judged(self) -> dict[str, Array]:
+        return {"w": self.draws("w")} | {name: self.draws(name)[..., None] for name in self.learned}
 
     @cached_property
     def converged(self) -> bool:
         """Draws that clear the cheap screen with room to spare need not wait for ArviZ."""
-        screened = self.info.get("mixed") or (not self.divergences and has_mixed(self._variables()))
+        screened = self.info.get("mixed") or (not self.divergences and has_mixed(list(self.judged().values())))
         return bool(screened) or self.convergence.ok
 
     def cautions(self) -> list[str]:

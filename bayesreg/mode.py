@@ -23,6 +23,7 @@ class Mode:
     sigma: float
     # Whether lam is a posterior median. A learned scale has no joint MAP: its density is unbounded at w = 0.
     conditional: bool
+    logged: bool
 
     @property
     def coefficients(self) -> pd.Series:
@@ -35,7 +36,8 @@ class Mode:
         return LinearPredictive(np.array([self.intercept]), self.w[None], np.array([self.sigma]))
 
     def predict(self, X: Any) -> Array:
-        return self.intercept + self.design.transform(X) @ self.w
+        values = self.intercept + self.design.transform(X) @ self.w
+        return np.exp(values) if self.logged else values
 
     def __str__(self) -> str:
         return f"MAP {'conditional on the posterior median of lam,' if self.conditional else 'at lam ='} {self.lam:.4g}"

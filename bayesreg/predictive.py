@@ -39,12 +39,13 @@ class Predictive(ABC):
             out[:, rows] = self.means(X[rows]).mean(axis=0), new.std(axis=0), *ends
         return out
 
-    def _below(self, X: Array, y: Array) -> Array:
+    def below(self, X: Array, y: Array) -> Array:
+        """Each draw's probability of a target below y, (draws, rows)."""
         return self.replicates(X, np.random.default_rng(0)) < y
 
     def pit(self, X: Array, y: Array) -> Array:
         """The predictive probability of falling below each target. Inside the central `prob`, the interval covers."""
-        return np.concatenate([self._below(X[r], y[r]).mean(axis=0) for r in chunks(len(y), len(self))])
+        return np.concatenate([self.below(X[r], y[r]).mean(axis=0) for r in chunks(len(y), len(self))])
 
     def log_score(self, X: Array, y: Array) -> Array:
         """log p(y_i), averaged over the draws inside the log."""
@@ -92,7 +93,7 @@ class LinearPredictive(Predictive):
     def replicates(self, X: Array, rng: np.random.Generator) -> Array:
         return self.means(X) + self.sigma[:, None] * rng.standard_normal((len(self), len(X)))
 
-    def _below(self, X: Array, y: Array) -> Array:
+    def below(self, X: Array, y: Array) -> Array:
         return ndtr((y - self.means(X)) / self.sigma[:, None])
 
     @cached_property

@@ -62,7 +62,7 @@ class Regression(Estimator[Fit]):
         lam = self.fixed_lam
         if lam is not None or self.prior.penalty is None:
             return _mode(training, lam or 0.0, conditional=False)
-        fit = self._fit(training, 1000, 4, "auto", seed, quick=False)
+        fit = self.fit_training(training, 1000, 4, "auto", seed)
         for message in fit.cautions():
             warnings.warn(message, FitWarning, stacklevel=2)
         assert fit.map is not None
@@ -83,9 +83,11 @@ class Regression(Estimator[Fit]):
     def fit_data(
         self, data: Data, *, draws: int, chains: int, engine: str, seed: int | None, quick: bool = False
     ) -> Fit:
-        return self._fit(self.train(data), draws, chains, engine, seed, quick)
+        return self.fit_training(self.train(data), draws, chains, engine, seed, quick)
 
-    def _fit(self, training: Training, draws: int, chains: int, engine: str, seed: int | None, quick: bool) -> Fit:
+    def fit_training(
+        self, training: Training, draws: int, chains: int, engine: str, seed: int | None, quick: bool = False
+    ) -> Fit:
         seed = resolve_seed(seed)
         engine, rng = choose_engine(self.prior, engine), np.random.default_rng(seed)
         result = sample(training.problem(), engine, draws, chains, rng, quick)
@@ -110,7 +112,9 @@ class Regression(Estimator[Fit]):
 
 def _mode(training: Training, lam: float, conditional: bool) -> Mode:
     w, sigma = training.path(np.array([lam], dtype=float))
-    return Mode(training.design, training.reduced.offset, w[0], float(lam), float(sigma[0]), conditional)
+    return Mode(
+        training.design, training.reduced.offset, w[0], float(lam), float(sigma[0]), conditional, training.data.logged
+    )
 
 
 def lam_grid(lam: Any) -> Any:

@@ -40,6 +40,13 @@ class Data:
     left_out: dict[str, str]  # column name -> reason
     rows_dropped: int  # rows without a target
     notes: tuple[str, ...]
+    logged: bool = False  # whether y is the logarithm of the user's target
+
+    def with_log_target(self) -> "Data":
+        if (self.y <= 0).any():
+            row = row_name(self.labels, int(np.argmax(self.y <= 0)))
+            raise InputError(f'the target "{self.target}" is not above 0 in {row}, so it has no logarithm')
+        return replace(self, y=np.log(self.y), target=f"log({self.target})", logged=True)
 
     def take(self, rows: np.ndarray) -> "Data":
         return replace(self, values=self.values[rows], y=self.y[rows], labels=self.labels[rows])

@@ -27,7 +27,7 @@ class Convergence:
         """Each array is (chain, draw, variables). From a wide one, the 100 that screen worst are judged."""
         from arviz_stats.base import array_stats
 
-        worst = [part[..., np.argsort(_screen(part))[:MOST_JUDGED]] for part in variables]
+        worst = [part[..., np.argsort(screen(part))[:MOST_JUDGED]] for part in variables]
         values = np.ascontiguousarray(np.moveaxis(np.concatenate(worst, axis=-1), -1, 0))
         count, draws = len(values), values[0].size
         if values.shape[1] == 1:  # R-hat needs two chains: compare the halves
@@ -60,7 +60,7 @@ class Convergence:
         return f"The sampling converged (R-hat at most {self.r_hat:.3f}, ESS at least {ess:,.0f}{diverged})."
 
 
-def _screen(values: Array) -> Array:
+def screen(values: Array) -> Array:
     """A rough ESS for each variable, the lower of its location's and its spread's, from batch means.
 
     It is cut to 0 where half-chains differ by enough to threaten R-hat.
@@ -83,5 +83,5 @@ def _screen(values: Array) -> Array:
 
 def has_mixed(variables: list[Array]) -> bool:
     """ArviZ's verdict on whichever variables do not pass the screen with a wide margin."""
-    doubtful = [part[..., _screen(part) < 2.5 * MIN_ESS] for part in variables]
+    doubtful = [part[..., screen(part) < 2.5 * MIN_ESS] for part in variables]
     return not any(part.size for part in doubtful) or Convergence.of(doubtful).ok

@@ -31,7 +31,7 @@ SEGMENT_SECONDS = 0.25  # between chances to show progress and to notice Ctrl-C
 def seconds_per_iteration(method: Method, rank: int, columns: int) -> float:
     if method == "sweep":
         return 6e-7 + 3e-8 * columns + 3e-10 * columns**2
-    return 2e-6 + 6e-8 * columns + 1e-8 * rank**2 + 2.5e-11 * rank**2 * (columns + 2 * rank)
+    return 2e-6 + 6e-8 * columns + 3e-9 * rank**2 + 2.5e-11 * rank**2 * (columns + rank)
 
 
 def choose_method(problem: Problem) -> Method:

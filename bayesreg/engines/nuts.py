@@ -13,6 +13,7 @@ from pytensor.graph import graph_replace
 from pytensor.graph.traversal import graph_inputs
 
 from bayesreg.arrays import Array
+from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
 from bayesreg.engines.problem import Draws, Problem
 from bayesreg.graphs import evidence_per_weight, reduced_model
 from bayesreg.parallel import progress
@@ -62,41 +63,45 @@ def compile_density(value_vars: list[Any], graph: list[Any]) -> Callable[[list[t
     return bind
 
 
-def run(
-    density: Density, start: Array, draws: int, chains: int, rng: np.random.Generator, **settings: Any
-) -> tuple[Array, list[Array], dict[str, Array]]:
-    """NUTS from near `start`. Returns the positions, the kept variables and the sampler's statistics."""
+def run(compiled: Any, draws: int, chains: int, rng: np.random.Generator, retry: bool, **settings: Any) -> Any:
+    """nutpie's tree. With `retry`, a run that diverges is repeated with smaller steps."""
     import nutpie
+
+    settings = {"tune": 500, "target_accept": 0.9, "save_warmup": False, "progress_bar": False} | settings
+    with progress("NUTS", chains * (draws + settings["tune"])) as bar:
+        tree = nutpie.sample(
+            compiled,
+            draws=draws,
+            chains=chains,
+            seed=int(rng.integers(1, 2**31)),
+            progress_callback=lambda states: bar.update(sum(state.finished_draws for state in states) - bar.n),
+            **settings,
+        )
+    if retry and tree.sample_stats["diverging"].mean() > MAX_DIVERGENT_SHARE:
+        return run(compiled, draws, chains, rng, False, **settings | {"target_accept": 0.99, "adaptation": "diag"})
+    return tree
+
+
+def statistics(tree: Any) -> dict[str, Array]:
+    return {name: tree.sample_stats[name].values for name in STATS}
+
+
+def _for_nutpie(density: Density, size: int) -> Any:
     from nutpie.compiled_pyfunc import from_pyfunc
 
     def logp(position: Array) -> tuple[float, Array]:
         value, gradient, *_ = density(position)
         return float(value), gradient
 
-    model = from_pyfunc(
-        len(start),
+    return from_pyfunc(
+        size,
         lambda: logp,
         lambda *_: lambda position: {"position": position},
         [np.dtype(float)],
-        [start.shape],
+        [(size,)],
         ["position"],
-        make_initial_point_fn=lambda seed: start + np.random.default_rng(seed).uniform(-1, 1, len(start)),
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
     )
-    settings = {"tune": 500, "target_accept": 0.9, "save_warmup": False, "progress_bar": False} | settings
-    with progress("NUTS", chains * (draws + settings["tune"])) as bar:
-        tree = nutpie.sample(
-            model,
-            draws=draws,
-            chains=chains,
-            cores=1,  # the density holds the interpreter's lock, and threads would only queue for it
-            seed=int(rng.integers(1, 2**31)),
-            progress_callback=lambda states: bar.update(sum(state.finished_draws for state in states) - bar.n),
-            **settings,
-        )
-    positions = tree.posterior["position"].values
-    kept = zip(*(density(position)[2:] for position in positions.reshape(-1, len(start))), strict=True)
-    values = [np.array(draws_of).reshape(chains, draws, *np.shape(draws_of[0])) for draws_of in kept]
-    return positions, values, {name: tree.sample_stats[name].values for name in STATS}
 
 
 _compiled: dict[Any, Any] = {}
@@ -121,7 +126,12 @@ def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator) 
     bind, keep, names, ranks = _compiled[key]
     inputs["feature"] = data.columns
     density = bind([(data.columns,) * rank for rank in ranks], [inputs[name] for name in names])
-    start = np.zeros(sum(data.columns**rank for rank in ranks))
+    size = sum(data.columns**rank for rank in ranks)
     settings = {"target_accept": 0.98} if mixture and mixture.spiky else {"adaptation": "low_rank"}
-    _, (w, sigma, scale, *latents), stats = run(density, start, draws, chains, rng, **settings)
-    return Draws(w, sigma, scale, dict(zip(keep[3:], latents, strict=True)), stats)
+    # One core: the density holds the interpreter's lock, and threads would only queue for it.
+    tree = run(_for_nutpie(density, size), draws, chains, rng, retry=draws >= 200, cores=1, **settings)
+    kept = zip(
+        *(density(position)[2:] for position in tree.posterior["position"].values.reshape(-1, size)), strict=True
+    )
+    w, sigma, scale, *latents = (np.reshape(values, (chains, draws, *np.shape(values[0]))) for values in kept)
+    return Draws(w, sigma, scale, dict(zip(keep[3:], latents, strict=True)), statistics(tree))

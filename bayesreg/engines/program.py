@@ -15,7 +15,7 @@ from pytensor.graph.traversal import ancestors
 from scipy.optimize import minimize
 
 from bayesreg.arrays import Array
-from bayesreg.engines.nuts import COMPILING, Density, compile_density, data_in, density_graph
+from bayesreg.engines.nuts import COMPILING, compile_density, data_in, density_graph
 from bayesreg.predictive import Predictive
 
 
@@ -47,25 +47,27 @@ class Compiled:
     def __init__(self, model: pm.Model, graph: list[Any]) -> None:
         self.model, self.graph, self.data = model, graph, data_in(graph)
         self.names = [var.name for var in model.free_RVs]
+        point = model.initial_point(random_seed=0)
+        self.shapes = [point[var.name].shape for var in model.value_vars]
 
     def fits(self, other: "Compiled") -> bool:
         ours, theirs = [*self.model.value_vars, *self.data], [*other.model.value_vars, *other.data]
-        same_inputs = self.names == other.names and [var.type for var in ours] == [var.type for var in theirs]
-        return same_inputs and equal_computations(self.graph, other.graph, ours, theirs)
-
-    def _binder(self, jacobian: bool) -> Any:
-        graph = density_graph(self.model, self.names, jacobian)
-        bind, used = compile_density(self.model.value_vars, graph), [self.data.index(var) for var in data_in(graph)]
-        return lambda shapes, values: bind(shapes, [values[index] for index in used])
+        same_inputs = [(var.name, var.type) for var in ours] == [(var.name, var.type) for var in theirs]
+        return same_inputs and self.shapes == other.shapes and equal_computations(self.graph, other.graph, ours, theirs)
 
     @cached_property
-    def posterior(self) -> Any:
-        return self._binder(jacobian=True)
+    def sampler(self) -> Any:
+        """Native and on every core: a user's model takes long enough to repay nutpie's own compiling."""
+        import nutpie
+
+        return nutpie.compile_pymc_model(self.model, var_names=self.names, freeze_model=False)
 
     @cached_property
     def mode(self) -> Any:
-        """Without the Jacobian, so that the peak is the one on the variables' own scales."""
-        return self._binder(jacobian=False)
+        """The density without the Jacobian, so that its peak is the one on the variables' own scales."""
+        graph = density_graph(self.model, self.names, jacobian=False)
+        bind, used = compile_density(self.model.value_vars, graph), [self.data.index(var) for var in data_in(graph)]
+        return lambda values: bind(self.shapes, [values[index] for index in used])
 
     @cached_property
     def predict(self) -> Any:
@@ -90,20 +92,20 @@ class Program:
             self.compiled = next((known for known in _recent if known.fits(ours)), ours)
             if self.compiled is ours:
                 _recent.append(ours)
-            point = model.initial_point(random_seed=0)
         self.values = [np.array(var.get_value()) for var in ours.data]
-        self.shapes = [point[var.name].shape for var in model.value_vars]
-        self.start = np.concatenate([point[var.name].ravel() for var in model.value_vars]).astype(float)
         free = model.free_RVs
         self.hierarchical = any(other in free for var in free for other in ancestors(var.owner.inputs))
 
-    def density(self, view: str = "posterior") -> Density:
+    def sampler(self) -> Any:
         with COMPILING:
-            return getattr(self.compiled, view)(self.shapes, self.values)
+            sampler = self.compiled.sampler
+        pairs = zip(self.compiled.data, self.values, strict=True)
+        return sampler.with_data(**{var.name: value for var, value in pairs if var in sampler.shared_var_keys})
 
     def climb(self, start: Array, spread: Array) -> list[Array] | None:
         """The free variables at the peak nearest `start`, or None where the climb ends on a slope or a kink."""
-        density = self.density("mode")
+        with COMPILING:
+            density = self.compiled.mode(self.values)
 
         def downhill(z: Array) -> tuple[float, Array]:
             value, gradient, *_ = density(start + spread * z)

@@ -99,6 +99,16 @@ class Prior(ABC):
         """T, for a Gaussian prior with a shape: w = T u, and the three views describe u. Then Q = (T T')⁻¹."""
         return None
 
+    def scikit_learn(self, lam: float, rows: int) -> str | None:
+        """The estimator with the same MAP, as code for a report."""
+        if self.penalty is None or self.shaped:
+            return None
+        l1, total = self.penalty.l1, self.penalty.l1 + self.penalty.l2
+        if not l1:
+            return f"Ridge(alpha={lam * total:.8g})"
+        arguments = f"alpha={lam * total:.8g} / {rows}, tol=1e-10, max_iter=10**6"
+        return f"Lasso({arguments})" if l1 == total else f"ElasticNet(l1_ratio={l1 / total:g}, {arguments})"
+
     @property
     def shaped(self) -> bool:
         return type(self).root is not Prior.root

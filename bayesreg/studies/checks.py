@@ -9,18 +9,20 @@ import pandas as pd
 import xarray as xr
 
 from bayesreg.arrays import Array, subsample
+from bayesreg.engines.problem import Draws
 from bayesreg.estimator import SAMPLE_DIMS
 from bayesreg.fit import Fit
+from bayesreg.training import Training
 
 SENSITIVE = 0.05  # Kallioinen et al. 2023
 MOST_VARIABLES = 25
 SIGNIFICANT = 0.01
 
 
-def largest_effects(fit: Fit, count: int) -> list[int]:
-    """The features whose posterior mean moves the prediction most, in the design's order."""
-    spread = 1 if fit.design.standardized else fit.design.matrix(fit.data.values[:5000]).std(axis=0)
-    return sorted(np.argsort(-np.abs(fit.predictive.w.mean(axis=0)) * spread, kind="stable")[:count].tolist())
+def largest_effects(fits: list[Fit], count: int) -> list[int]:
+    """The features with the largest posterior mean weight in any of the fits, in the design's order."""
+    sizes = np.max([np.abs(fit.predictive.w.mean(axis=0)) for fit in fits], axis=0)
+    return sorted(np.argsort(-sizes, kind="stable")[:count].tolist())
 
 
 def _variables(fit: Fit, features: list[int]) -> dict[str, Array]:
@@ -28,12 +30,11 @@ def _variables(fit: Fit, features: list[int]) -> dict[str, Array]:
     return weights | {name: fit.draws(name) for name in fit.learned}
 
 
-def prior_sensitivity(fit: Fit) -> pd.DataFrame:
+def prior_sensitivity(fit: Fit, training: Training) -> pd.DataFrame:
     """ArviZ's power-scaling: how far each variable moves as the top-level priors, or the likelihood, are raised to
     a power. The weights' own prior is top-level only where its scale is fixed."""
     from arviz_stats import psense
 
-    training = fit.estimator.train(fit.data)
     data, prior, draws = training.reduced, fit.estimator.prior, fit.predictive
     sigma, scale, w = draws.sigma, fit.draws("scale").ravel(), training.whitened_weights(draws.w)
     log_prior = -(((draws.intercept - data.offset) / (10 * data.y_sd)) ** 2) / 2
@@ -45,7 +46,7 @@ def prior_sensitivity(fit: Fit) -> pd.DataFrame:
         log_prior -= prior.lam_from(1, scale) * prior.penalty.of_each(w).sum(axis=1)
     squares = data.residual_squares(w) + data.rows * (draws.intercept - data.offset) ** 2
     totals = {"log_prior": log_prior, "log_likelihood": -data.rows * np.log(sigma) - squares / (2 * sigma**2)}
-    variables = _variables(fit, largest_effects(fit, MOST_VARIABLES))
+    variables = _variables(fit, largest_effects([fit], MOST_VARIABLES))
     groups = {
         group: xr.Dataset({"total": (SAMPLE_DIMS, values.reshape(fit.shape))}) for group, values in totals.items()
     }
@@ -74,7 +75,7 @@ def misfits(fit: Fit) -> list[Misfit]:
         return []
     fitted = fit.predictive.moments(fit.design.matrix(data.values))[0]
     residuals = data.y - fitted
-    sources = fit.design.expansion.sources[fit.design.kept][largest_effects(fit, MOST_VARIABLES)]
+    sources = fit.design.expansion.sources[fit.design.kept][largest_effects([fit], MOST_VARIABLES)]
     against = {None: fitted} | {data.columns[index].name: data.values[:, index] for index in np.unique(sources)}
     curves, unevenness, level = [], [], SIGNIFICANT / len(against)
     for name, x in against.items():
@@ -101,18 +102,26 @@ def misfits(fit: Fit) -> list[Misfit]:
     return found
 
 
-def agreement(fit: Fit, reference: Fit) -> pd.DataFrame:
-    """Each variable's posterior in two fits. `z` is the gap between the means in Monte Carlo standard errors.
+def agreement(fit: Fit, training: Training, reference: Draws) -> pd.DataFrame:
+    """Each variable's posterior in the fit and in other draws. `z` is the gap in means, in Monte Carlo errors.
 
-    Scale is compared in logs, because its posterior can be too heavy-tailed to have a mean.
+    Sigma and scale are compared in logs: scale's posterior can be too heavy-tailed to have a mean.
     """
     from arviz_stats.base import array_stats
 
-    summaries = []
-    for one in (fit, reference):
-        variables = _variables(one, list(range(len(fit.design.kept))))
-        values = np.array([np.log(draws) if name == "scale" else draws for name, draws in variables.items()])
-        summaries.append((values.mean(axis=(1, 2)), values.std(axis=(1, 2)), array_stats.mcse(values)))
-    (mean, sd, error), (other_mean, other_sd, other_error) = summaries
-    columns = {"gap_in_sds": (mean - other_mean) / other_sd, "sd_ratio": sd / other_sd}
-    return pd.DataFrame(columns | {"z": (mean - other_mean) / np.hypot(error, other_error)}, index=list(variables))
+    hyper = [name for name in fit.learned if name != "intercept"]
+
+    def summarise(w: Array, others: list[Array]) -> tuple[Array, Array, Array]:
+        values = np.array([*np.moveaxis(w, -1, 0), *map(np.log, others)])
+        return values.mean(axis=(1, 2)), values.std(axis=(1, 2)), array_stats.mcse(values)
+
+    mean, sd, error = summarise(fit.draws("w"), [fit.draws(name) for name in hyper])
+    theirs = summarise(training.weights(reference.w), [getattr(reference, name) for name in hyper])
+    gap = mean - theirs[0]
+    columns = {"gap_in_sds": gap / theirs[1], "sd_ratio": sd / theirs[1], "z": gap / np.hypot(error, theirs[2])}
+    return pd.DataFrame(columns, index=[*(f"w[{name}]" for name in fit.design.names), *hyper])
+
+
+def agrees(table: pd.DataFrame) -> bool:
+    """Among 100 variables, a gap of 4.5 Monte Carlo errors arises by chance about once in 1,500 runs."""
+    return bool((table["z"].abs() < 4.5).all() and abs(np.log(table["sd_ratio"]).median()) < 0.2)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from html import escape
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayesreg.arrays import Array, Indices, subsample
 from bayesreg.errors import InputError
-from bayesreg.estimator import MAX_POINTWISE, BaseFit
+from bayesreg.estimator import MAX_POINTWISE, SAMPLE_DIMS, BaseFit
 from bayesreg.parallel import each
 
 # Below an elpd difference of 4, its standard error cannot be trusted and it matters little (Sivula et al. 2020).
@@ -25,16 +25,25 @@ class Loo:
 
     rows: Indices
     elpd: Array
+    pit: Array
     pareto_k: Array
     # Rows where importance sampling fails. Their scores come from refits: one each, or in groups if there are many.
     unreliable: Indices
     refits: int
 
+    @cached_property
+    def uniformity(self) -> float:
+        """ArviZ's p-value for the PITs being uniform, as those of a calibrated model are."""
+        from arviz_stats.base import array_stats
 
-def _score_by_refit(fit: BaseFit, rows: Indices) -> Array:
+        return float(array_stats.uniformity_test(self.pit)[0])
+
+
+def _score_by_refit(fit: BaseFit, rows: Indices) -> tuple[Array, Array]:
     data = fit.data
     refit = fit.estimator.refit(data.take(np.setdiff1d(np.arange(len(data.y)), rows)), fit.info["seed"] + int(rows[0]))
-    return refit.predictive.log_score(refit.design.matrix(data.values[rows]), data.y[rows])
+    X, y = refit.design.matrix(data.values[rows]), data.y[rows]
+    return refit.predictive.log_score(X, y), refit.predictive.pit(X, y)
 
 
 def loo(fit: BaseFit, rows: Indices) -> Loo:
@@ -43,6 +52,9 @@ def loo(fit: BaseFit, rows: Indices) -> Loo:
     with warnings.catch_warnings(action="ignore"):  # of high Pareto k, which is dealt with below
         result = arviz_stats.loo(fit.tree(rows, ("log_likelihood",)), pointwise=True, reff=1.0)
     elpd, pareto_k = result.elpd_i.values.copy(), result.pareto_k.values
+    weights = np.exp(result.log_weights.transpose(*SAMPLE_DIMS, "obs").values).reshape(-1, len(rows))
+    below = fit.predictive.below(fit.design.matrix(fit.data.values[rows]), fit.data.y[rows])
+    pit = np.einsum("dr,dr->r", weights, below) / weights.sum(axis=0)
     bad = np.flatnonzero(~(pareto_k <= result.good_k))
     refits = min(len(bad), max(10, int(REFIT_BUDGET_SECONDS / fit.refit_seconds)))
     groups = [bad[start::refits] for start in range(refits)]
@@ -50,8 +62,8 @@ def loo(fit: BaseFit, rows: Indices) -> Loo:
         partial(_score_by_refit, fit), (rows[group] for group in groups), total=refits, label="Refits for LOO"
     )
     for score, group in zip(scores, groups, strict=True):
-        elpd[group] = score
-    return Loo(rows, elpd, pareto_k, rows[bad], refits)
+        elpd[group], pit[group] = score
+    return Loo(rows, elpd, np.clip(pit, 1e-12, 1 - 1e-12), pareto_k, rows[bad], refits)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

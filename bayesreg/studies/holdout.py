@@ -26,6 +26,11 @@ class HeldOut:
     def coverage(self, method: str, prob: float) -> float:
         return float(covers(self.rows[method]["pit"].to_numpy(), prob).mean())
 
+    def chance_band(self, prob: Array) -> tuple[Array, Array]:
+        """Where the coverage of honest intervals falls 19 times in 20, with this many rows."""
+        margin = 1.96 * np.sqrt(prob * (1 - prob) / len(self.rows["posterior"]))
+        return prob - margin, np.minimum(prob + margin, 1)
+
     @property
     def table(self) -> pd.DataFrame:
         summaries = {

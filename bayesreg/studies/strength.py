@@ -12,6 +12,7 @@ from bayesreg.arrays import Array
 from bayesreg.data.columns import Data
 from bayesreg.engines.exact import Hyperposterior
 from bayesreg.errors import InputError
+from bayesreg.fit import Fit
 from bayesreg.parallel import each, one_blas_thread
 from bayesreg.priors.base import Penalty
 from bayesreg.regression import Regression, choose_engine, lam_grid, sample
@@ -88,16 +89,19 @@ def _log_evidence(training: Training, penalty: Penalty, lams: Array, seed: int) 
     return np.cumulative_sum((slopes[1:] + slopes[:-1]) / 2 * np.diff(np.log(lams)), include_initial=True)
 
 
-def choose_lam(
-    regression: Regression, X: Any, y: Any = None, lam: Any = None, *, folds: int = 10, seed: int = 0
-) -> LamChoice:
+def choose_lam(regression: Regression, X: Any, y: Any, lam: Any = None, *, folds: int = 10, seed: int = 0) -> LamChoice:
     """Cross-validation and LOO score the MAP's squared error. The posterior's pick is its median, off the grid."""
-    penalty = regression.prior.penalty
-    if penalty is None:
+    if regression.prior.penalty is None:
         raise InputError(f"The {regression.prior.name} prior has no MAP, so there is no lam to tune: just fit it.")
     regression = replace(regression, prior=regression.prior.with_lam(None))
-    data = X if isinstance(X, Data) else regression.prepare(X, y)
-    training, draws = regression.train(data), regression.refit(data, seed).draws("lam").ravel()
+    data = regression.prepare(X, y)
+    return choose_lam_for(regression.fit_data(data, draws=1000, chains=4, engine="auto", seed=seed), lam, folds, seed)
+
+
+def choose_lam_for(fit: Fit, lam: Any, folds: int, seed: int) -> LamChoice:
+    """`choose_lam`, where the fit with a learned strength is already at hand."""
+    regression, data, draws = fit.estimator, fit.data, fit.draws("lam").ravel()
+    training, penalty = regression.train(data), regression.prior.penalty
     lams = lam_range(training, float(np.median(draws)), 30) if lam is None else np.unique(lam_grid(lam))
     if lams[0] == 0:
         raise InputError("lam=0 has no evidence: start the grid above 0.")

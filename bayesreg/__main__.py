@@ -1,0 +1,3 @@
+from bayesreg.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Pages and figures. They read results and compute no statistics."""
