@@ -4,6 +4,7 @@ import argparse
 import os
 import shlex
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import NoReturn
@@ -57,6 +58,7 @@ def parser() -> Parser:
     add("--engine", choices=["auto", "exact", "gibbs", "nuts"], default="auto", help="the sampler (default: auto)")
     add("--draws", type=_at_least(20), default=1000, metavar="N", help="draws in each of 4 chains (default: 1000)")
     add("--no-nuts-check", action="store_true", help="do not sample the PyMC models again with NUTS")
+    add("--scheduler", metavar="ADDRESS", help="run folds and resamples on this Dask cluster")
     add("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
     add("--out", default="bayesreg-report", metavar="DIR", help="default: bayesreg-report")
 
@@ -96,6 +98,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.command == "report" and arguments.file and not arguments.target:
         root.error(f"say which column of {arguments.file} to predict, with --target COLUMN")
     os.environ.setdefault("MPLBACKEND", "agg")
+    warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")  # only its C backend would need one
     try:
         _run(arguments, shlex.join(["bayesreg", *argv]))
     except (InputError, ArithmeticError) as error:

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from bayesreg.errors import InputError, require_probability
 from bayesreg.estimator import Estimator
 from bayesreg.files import staged
 from bayesreg.loading import load
-from bayesreg.parallel import progress
+from bayesreg.parallel import on_cluster, progress
 from bayesreg.priors.base import Prior
 from bayesreg.regression import Regression, choose_engine
 from bayesreg.studies.nuts_check import NutsCheck
@@ -99,7 +99,8 @@ def report(arguments: Namespace, command: str, check: NutsCheck | None) -> None:
     with staged(arguments.out) as scratch:
         data = _data(arguments, next(iter(models.values())))
         options = {name: getattr(arguments, name) for name in ("engine", "draws", "seed")}
-        found = analyse(models, data, check=check, announce=_say, **options)
+        with on_cluster(arguments.scheduler) if arguments.scheduler else nullcontext():
+            found = analyse(models, data, check=check, announce=_say, **options)
         _say("Drawing the report")
         from bayesreg.report.table_report import write
 

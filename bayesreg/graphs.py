@@ -89,7 +89,7 @@ def full_model(problem: Problem, X: Array, y: Array, names: list[str], root: spa
         pm.Deterministic("lam", prior.lam_from(sigma, scale))
         if root is not None:
             w = pm.MvNormal("w", 0, chol=scale * _lower_root(root.toarray()), dims="feature")
-        elif prior.mixture and prior.mixture.spiky:  # the centred form would diverge under any NUTS
+        elif prior.spiky:  # the centred form would diverge under any NUTS
             transform = PartlyCentred(**evidence_per_weight(data, problem.noise))
             w = model.register_rv(prior.distribution(scale, len(names)), "w", dims=("feature",), transform=transform)
         else:
@@ -109,18 +109,38 @@ def _lower_root(root: Array) -> Array:
     return upper.T * np.sign(np.diag(upper))
 
 
+def reduced_inputs(problem: Problem) -> dict[str, Any]:
+    data = problem.data
+    inputs = {"directions": data.directions, "d": data.d, "z": data.z, "rss": data.rss, "dof": data.dof}
+    inputs |= {"y_sd": data.y_sd} if problem.noise is None else {"fixed_noise": problem.noise}
+    inputs |= {"variance": data.variance} if problem.scale is None else {"fixed_scale": problem.scale}
+    return inputs | (evidence_per_weight(data, problem.noise) if problem.prior.spiky else {})
+
+
 def reduced_model(prior: Prior, inputs: dict[str, Any]) -> pm.Model:
-    """The same posterior with the intercept integrated out and the rows reduced. Every number in it is data."""
-    with pm.Model(coords={"feature": range(inputs["R"].shape[1])}) as model:
+    """The same posterior with the intercept integrated out and the rows reduced. Every number in it is data.
+
+    NUTS moves in "standardised" weights. PyMC's transforms cannot hold data, so the change is written out.
+    """
+    with pm.Model(coords={"feature": range(inputs["directions"].shape[1])}) as model:
         data = {name: pm.Data(name, np.asarray(value, dtype=float)) for name, value in inputs.items()}
-        columns = model.dim_lengths["feature"]
+        V, d, z, columns = data["directions"], data["d"], data["z"], model.dim_lengths["feature"]
         fixed = data.get("fixed_noise"), data.get("fixed_scale")
         sigma, scale = _hyperpriors(*fixed, data.get("y_sd"), data.get("variance"), default_transform=RelativeLog())
-        # PyMC's transforms cannot hold data, so this change of variables is written out.
-        weights, transform = prior.distribution(scale, columns), PartlyCentred(data["precision"], data["pull"])
-        standardised, width = pm.Flat("standardised", dims="feature"), weights.owner.op.dist_params(weights.owner)[-1]
-        w = pm.Deterministic("w", transform.backward(standardised, width))
-        pm.Potential("prior", pm.logp(weights, w) + transform.log_jac_det(standardised, width))
-        rss = data["rss"] + pt.sum((data["z"] - data["R"] @ w) ** 2)
+        weights, standardised = prior.distribution(scale, columns), pm.Flat("standardised", dims="feature")
+        if prior.spiky:
+            transform = PartlyCentred(data["precision"], data["pull"])
+            width = weights.owner.op.dist_params(weights.owner)[-1]
+            w, log_jacobian = transform.backward(standardised, width), transform.log_jac_det(standardised, width).sum()
+        else:
+            # By the ridge's posterior at the same sigma and scale, which undoes both funnels and collinearity.
+            variance = 1 / ((d / sigma) ** 2 + 1 / scale**2)
+            w = (
+                scale * standardised
+                + (variance * d * z / sigma**2 + (pt.sqrt(variance) - scale) * (V @ standardised)) @ V
+            )
+            log_jacobian = pt.log(variance).sum() / 2 + (columns - d.shape[0]) * pt.log(scale)
+        pm.Potential("prior", pm.logp(weights, pm.Deterministic("w", w)).sum() + log_jacobian)
+        rss = data["rss"] + pt.sum((z - d * (V @ w)) ** 2)
         pm.Potential("likelihood", -data["dof"] * pt.log(sigma) - rss / (2 * sigma**2))
     return model

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -10,6 +10,8 @@ import joblib
 import scipy.linalg  # noqa: F401  # loads SciPy's BLAS, so that the controller below sees it
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
+
+from bayesreg.errors import InputError
 
 
 @cache
@@ -45,3 +47,22 @@ def each[T, R](
         for result in pool(joblib.delayed(_run)(job, item) for item in items):
             bar.update()
             yield result
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Send `each`'s jobs to the Dask scheduler at `address`."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            'A cluster needs Dask: install bayesreg with its extra, as in pip install ".[cluster]".'
+        ) from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {address}: check the address, such as tcp://host:8786."
+        ) from None
+    with client, joblib.parallel_config(backend="dask"):
+        yield

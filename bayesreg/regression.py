@@ -143,4 +143,4 @@ def sample(problem: Problem, engine: str, draws: int, chains: int, rng: np.rando
         return gibbs.sample(problem, draws, chains, rng, quick=quick)
     from bayesreg.engines import nuts
 
-    return nuts.sample(problem, draws, chains, rng)
+    return nuts.sample(problem, draws, chains, rng, retry=not quick)

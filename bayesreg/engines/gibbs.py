@@ -36,10 +36,10 @@ def seconds_per_iteration(method: Method, rank: int, columns: int) -> float:
 
 def choose_method(problem: Problem) -> Method:
     """A sweep is several times cheaper, and mixes as well while the data see most directions of the weights."""
-    data, mixture = problem.data, problem.prior.mixture
+    data = problem.data
     if not len(data.d):
         return "sweep"
-    return "block" if (mixture and mixture.spiky) or data.columns > max(1.2 * len(data.d), 30) else "sweep"
+    return "block" if problem.prior.spiky or data.columns > max(1.2 * len(data.d), 30) else "sweep"
 
 
 @cache

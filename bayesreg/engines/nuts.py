@@ -15,7 +15,7 @@ from pytensor.graph.traversal import graph_inputs
 from bayesreg.arrays import Array
 from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
 from bayesreg.engines.problem import Draws, Problem
-from bayesreg.graphs import evidence_per_weight, reduced_model
+from bayesreg.graphs import reduced_inputs, reduced_model
 from bayesreg.parallel import progress
 
 COMPILING = threading.RLock()  # PyTensor is not safe on threads
@@ -78,7 +78,7 @@ def run(compiled: Any, draws: int, chains: int, rng: np.random.Generator, retry:
             **settings,
         )
     if retry and tree.sample_stats["diverging"].mean() > MAX_DIVERGENT_SHARE:
-        return run(compiled, draws, chains, rng, False, **settings | {"target_accept": 0.99, "adaptation": "diag"})
+        return run(compiled, draws, chains, rng, False, **settings | {"target_accept": 0.99})
     return tree
 
 
@@ -107,13 +107,9 @@ def _for_nutpie(density: Density, size: int) -> Any:
 _compiled: dict[Any, Any] = {}
 
 
-def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator) -> Draws:
+def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, retry: bool = True) -> Draws:
     """One compilation serves every data set with the same family of prior."""
-    data, mixture = problem.data, problem.prior.mixture
-    inputs: dict[str, Any] = {"R": data.R, "z": data.z, "rss": data.rss, "dof": data.dof}
-    inputs |= {"y_sd": data.y_sd} if problem.noise is None else {"fixed_noise": problem.noise}
-    inputs |= {"variance": data.variance} if problem.scale is None else {"fixed_scale": problem.scale}
-    inputs |= evidence_per_weight(data, problem.noise)
+    data, inputs = problem.data, reduced_inputs(problem)
     key = (problem.prior.with_lam(None), *inputs)
     with COMPILING:
         if key not in _compiled:
@@ -127,9 +123,9 @@ def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator) 
     inputs["feature"] = data.columns
     density = bind([(data.columns,) * rank for rank in ranks], [inputs[name] for name in names])
     size = sum(data.columns**rank for rank in ranks)
-    settings = {"target_accept": 0.98} if mixture and mixture.spiky else {"adaptation": "low_rank"}
+    settings = {"target_accept": 0.98} if problem.prior.spiky else {"target_accept": 0.85, "tune": 300}
     # One core: the density holds the interpreter's lock, and threads would only queue for it.
-    tree = run(_for_nutpie(density, size), draws, chains, rng, retry=draws >= 200, cores=1, **settings)
+    tree = run(_for_nutpie(density, size), draws, chains, rng, retry, cores=1, **settings)
     kept = zip(
         *(density(position)[2:] for position in tree.posterior["position"].values.reshape(-1, size)), strict=True
     )

@@ -74,7 +74,8 @@ class Reduced:
     @property
     def exact_fit(self) -> bool:
         """No residual although rows are to spare: sigma's posterior would collapse onto 0."""
-        return len(self.d) < self.dof and self.rss <= self.rows * self.rounding_noise**2
+        unexplained = self.rss if len(self.d) < self.dof else self.z @ self.z
+        return bool(unexplained <= self.rows * self.rounding_noise**2)
 
     def draw_intercept(self, sigma: Array, rng: np.random.Generator) -> Array:
         """Its prior, Normal(mean(y), 10 sd(y)), and its likelihood have the same centre."""

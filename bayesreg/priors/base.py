@@ -110,6 +110,10 @@ class Prior(ABC):
         return f"Lasso({arguments})" if l1 == total else f"ElasticNet(l1_ratio={l1 / total:g}, {arguments})"
 
     @property
+    def spiky(self) -> bool:
+        return self.mixture is not None and self.mixture.spiky
+
+    @property
     def shaped(self) -> bool:
         return type(self).root is not Prior.root
 

@@ -48,7 +48,9 @@ class ElasticNet(Prior):
 
         if self._pure:
             return self._pure.distribution(scale, size)
-        return pm.CustomDist.dist(float(self.l1_ratio), scale, logp=_logp, random=_random, size=size)
+        return pm.CustomDist.dist(
+            float(self.l1_ratio), scale, logp=_logp, dist=_random, support_point=_start, size=size
+        )
 
     @property
     def penalty(self) -> Penalty:
@@ -75,12 +77,23 @@ def _logp(w: Any, a: Any, scale: Any) -> Any:
     return -l1 * abs(w) - l2 * w**2 / 2 - pt.log(pt.sqrt(2 * np.pi / l2) * pt.erfcx(l1 / pt.sqrt(2 * l2)))
 
 
-def _random(a: Array, scale: Array, rng: Generator, size: Any = None) -> Array:
-    from scipy.stats import truncnorm
+def _random(a: Any, scale: Any, size: Any) -> Any:
+    """|w| is a normal's tail beyond x, in sds. Newton's method inverts its cumulative hazard, however large x is."""
+    import pymc as pm
+    import pytensor.tensor as pt
 
     l1, l2 = _rates(a, scale)
-    sizes = truncnorm.rvs(l1 / np.sqrt(l2), np.inf, -l1 / l2, l2**-0.5, size=size, random_state=rng)
-    return sizes * rng.choice([-1.0, 1.0], np.shape(sizes))
+    x, hazard = l1 / pt.sqrt(l2), pm.Exponential.dist(1, size=size)
+    beyond = 2 * hazard / (pt.sqrt(x**2 + 2 * hazard) + x)
+    for _ in range(4):
+        ratio = pt.erfcx((x + beyond) / np.sqrt(2))
+        excess = x * beyond + beyond**2 / 2 - pt.log(ratio / pt.erfcx(x / np.sqrt(2))) - hazard
+        beyond -= excess * ratio * np.sqrt(np.pi / 2)
+    return pt.sign(pm.Normal.dist(size=size)) * beyond / pt.sqrt(l2)
+
+
+def _start(w: Any, size: Any, a: Any, scale: Any) -> Any:
+    return w.zeros_like()
 
 
 @register_jitable

@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import itertools
 import os
 import re
 import sys
@@ -34,9 +35,10 @@ _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("bayesreg.report"), 
 
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
-    """latex2mathml sets "is distributed as" as a bare tilde, and spaces bars and slashes as if they were relations."""
+    """latex2mathml's output, with TeX's spacing restored around tildes, logs, bars and slashes."""
     markup = convert(latex, display="block" if options["display_mode"] else "inline")
     markup = re.sub(r"<m[io]>(~|&#x0007E;)</m[io]>", "<mo>∼</mo>", markup)
+    markup = re.sub(r"<mi>(log|exp|ln)</mi>", r'<mo lspace="0.17em" rspace="0.17em">\1</mo>', markup)
     return re.sub(r"<mo[^>]*>(&#x0007C;|&#x0002F;)</mo>", r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>', markup)
 
 
@@ -45,11 +47,6 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).use(dollarmath_plugin, ren
 
 def _inline(text: str) -> Markup:
     return Markup(_MARKDOWN.renderInline(" ".join(text.split())))
-
-
-def _svgs(panels: Panels) -> list[dict[str, Any]]:
-    drawn = map(to_svg, [panels] if isinstance(panels, Axes | Figure) else panels)
-    return [{"svg": Markup(svg), "wide": width > 5.5} for svg, width in drawn]
 
 
 class Report:
@@ -61,6 +58,11 @@ class Report:
     def __init__(self, title: str, subtitle: str = "") -> None:
         self.title, self.subtitle = title, subtitle
         self.blocks: list[dict[str, Any]] = []
+        self._serials = itertools.count()
+
+    def _svgs(self, panels: Panels) -> list[dict[str, Any]]:
+        drawn = map(to_svg, [panels] if isinstance(panels, Axes | Figure) else panels, self._serials)
+        return [{"svg": Markup(svg), "wide": width > 5.5} for svg, width in drawn]
 
     def _add(self, kind: str, **content: Any) -> Self:
         self.blocks.append({"kind": kind, **content})
@@ -84,7 +86,7 @@ class Report:
 
     def figure(self, panels: Panels, caption: str) -> Self:
         return self._add(
-            "figure", panels=_svgs(panels), caption=_inline(caption), number=self._next("figure", "slider")
+            "figure", panels=self._svgs(panels), caption=_inline(caption), number=self._next("figure", "slider")
         )
 
     def slider[T](
@@ -102,8 +104,8 @@ class Report:
         values, frames = list(values), []
         for value in values:
             panels, remark = draw(value)
-            shown = number(value) if isinstance(value, float) else str(value)
-            frames.append({"value": shown, "panels": _svgs(panels), "remark": _inline(remark)})
+            shown = number(value, trim=True) if isinstance(value, float) else str(value)
+            frames.append({"value": shown, "panels": self._svgs(panels), "remark": _inline(remark)})
         first = len(values) // 2 if start is None else values.index(start)
         options = {"caption": _inline(caption), "number": self._next("figure", "slider")}
         return self._add("slider", label=label, frames=frames, start=first, **options)

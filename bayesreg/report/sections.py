@@ -24,16 +24,19 @@ def data_and_model(page: Report, found: Analysis, source: str) -> None:
     page.section("Data and model")
     columns = listing([name(column.name) for column in data.columns], 20)
     page.text(
-        f"{count(len(data.y), 'row')} of {literal(source)}. The target is {name(data.target)}, and the {'predictors are' if len(data.columns) > 1 else 'predictor is'} {columns}."
+        f"{count(len(data.y), 'row')} of {literal(source)}. The target is {name(data.target)}, and the "
+        f"{'predictors are' if len(data.columns) > 1 else 'predictor is'} {columns}."
     )
     notes = [f"Left out: {count(data.rows_dropped, 'row')} without a target."] * bool(data.rows_dropped)
     for reason in dict.fromkeys(data.left_out.values()):
         notes.append(
-            f"Left out: {listing([name(column) for column, why in data.left_out.items() if why == reason])} ({literal(reason)})."
+            f"Left out: {listing([name(column) for column, why in data.left_out.items() if why == reason])} "
+            f"({literal(reason)})."
         )
     if gappy := [name(data.columns[index].name) for index in design.expansion.gappy]:
         notes.append(
-            f"Missing: {count(int(np.isnan(data.values).sum()), 'cell')} of {listing(gappy)}. No row is lost: each gap is filled with its column's training mean, and flagged by an indicator column."
+            f"Missing: {count(int(np.isnan(data.values).sum()), 'cell')} of {listing(gappy)}. No row is lost: each "
+            "gap is filled with its column's training mean, and flagged by an indicator column."
         )
     kinds = {
         "category": "Categories, with an indicator for each level (one for two levels), so no level is a baseline",
@@ -54,9 +57,11 @@ def data_and_model(page: Report, found: Analysis, source: str) -> None:
         The design $\phi(x)$ has {count(len(design.kept), "column")}{expanded}, each centred and scaled to sd 1. The
         noise $\sigma$ and the prior's scale $s$ are learned with the weights $w$:
 
-        $$y_i \sim \mathrm{{Normal}}(b + \phi(x_i) \cdot w,\ \sigma), \qquad b \sim \mathrm{{Normal}}(\bar y,\ 10\,\mathrm{{sd}}(y))$$
+        $$y_i \sim \mathrm{{Normal}}(b + \phi(x_i) \cdot w,\ \sigma), \qquad
+        b \sim \mathrm{{Normal}}(\bar y,\ 10\,\mathrm{{sd}}(y))$$
 
-        $$\sigma \sim \mathrm{{HalfNormal}}(\mathrm{{sd}}(y)), \qquad s \sim \mathrm{{HalfCauchy}}(\sigma / \sqrt{{V}})$$
+        $$\sigma \sim \mathrm{{HalfNormal}}(\mathrm{{sd}}(y)), \qquad
+        s \sim \mathrm{{HalfCauchy}}(\sigma / \sqrt{{V}})$$
 
         Here $V$ is the columns' total variance. Given $\sigma$ and $s$, the most probable weights, the MAP, minimise
         $\mathrm{{RSS}}/2 + \lambda \cdot \mathrm{{penalty}}(w)$. With $s$ learned there is no joint MAP, so each MAP
@@ -106,18 +111,24 @@ def coefficients(page: Report, found: Analysis) -> None:
         )
         page.figure(
             [figures.curve(model, fit) for model, fit in found.fits.items()],
-            f"The data and each fit. The shaded band should hold {LEVEL} of new rows; it counts both the noise and the doubt about the curve. The dashed plug-in band takes the MAP curve as certain. Mean width of the shaded band on unseen rows, in {literal(target)}: {widths}.",
+            f"The data and each fit. The shaded band should hold {LEVEL} of new rows; it counts both the noise and "
+            "the doubt about the curve. The dashed plug-in band takes the MAP curve as certain. Mean width of the "
+            f"shaded band on unseen rows, in {literal(target)}: {widths}.",
         )
     clear = np.all([(table["lower"] * table["upper"] > 0).to_numpy()[1:] for table in tables.values()], axis=0)
     largest = names[int(np.abs(first.predictive.w.mean(axis=0)).argmax())]
     zeros = [
-        f" The {model}'s MAP is exactly 0 for {listing([name(names[j]) for j in shown if fit.map.w[j] == 0], 5)}, though the posterior is not."
+        f" The {model}'s MAP is exactly 0 for {listing([name(names[j]) for j in shown if fit.map.w[j] == 0], 5)}, "
+        "though the posterior is not."
         for model, fit in fits.items()
         if fit.map and (fit.map.w[shown] == 0).any()
     ]
     page.figure(
         figures.forest(found),
-        f"Each circle is a posterior mean, with its 50% (thick) and {LEVEL} (thin) intervals; the black mark is the MAP. Columns are on one scale, so lengths compare. The largest effect is that of {name(largest)}. Under every prior, the {LEVEL} interval excludes 0 for {clear.sum():,} of {count(len(names), 'weight')}.{''.join(zeros)}",
+        f"Each circle is a posterior mean, with its 50% (thick) and {LEVEL} (thin) intervals; the black mark is the "
+        f"MAP. Columns are on one scale, so lengths compare. The largest effect is that of {name(largest)}. Under "
+        f"every prior, the {LEVEL} interval excludes 0 for {clear.sum():,} of "
+        f"{count(len(names), 'weight')}.{''.join(zeros)}",
     )
     rows, cells = [0, *(j + 1 for j in shown)], {}
     for model, table in tables.items():
@@ -127,13 +138,16 @@ def coefficients(page: Report, found: Analysis) -> None:
         cells[model, f"{LEVEL} interval"] = part["lower"].map(number) + " to " + part["upper"].map(number)
     page.table(
         pd.DataFrame(cells),
-        f"In your units: the change in {name(target)} for one unit of the column, with the others held fixed. These are associations, not causes.",
+        f"In your units: the change in {name(target)} for one unit of the column, with the others held fixed. These "
+        "are associations, not causes.",
     )
     if with_path := {model: learned for model, learned in found.strengths.items() if learned.path is not None}:
         learned_at = listing([f"{number(learned.lam[1])} for the {model}" for model, learned in with_path.items()])
         page.figure(
             [figures.path(model, fits[model], learned, target) for model, learned in with_path.items()],
-            f"The MAP's weights as the penalty grows from left to right. A squared penalty shrinks them smoothly; an absolute one sends them to exactly 0, one by one. The dotted line is the learned λ ({learned_at}), in its {LEVEL} interval. Each prior has its own λ scale.",
+            "The MAP's weights as the penalty grows from left to right. A squared penalty shrinks them smoothly; an "
+            f"absolute one sends them to exactly 0, one by one. The dotted line is the learned λ ({learned_at}), in "
+            f"its {LEVEL} interval. Each prior has its own λ scale.",
         )
 
 
@@ -148,15 +162,15 @@ def held_out(page: Report, found: Analysis) -> None:
         """
     )
     labels = {"map": "MAP plug-in", "posterior": "posterior predictive"}
-    table = pd.concat(
-        held.table.rename(index=lambda method: f"{model}, {labels[method]}") for model, held in found.held_out.items()
-    )  # noqa: B023
+    table = pd.concat({model: held.table for model, held in found.held_out.items()})
+    table.index = pd.Index([f"{model}, {labels[method]}" for model, method in table.index])
     table["coverage"] = table["coverage"].map("{:.1%}".format)
     table["log_score"] = table["log_score"].map(lambda score: number(score, 4))
     table.columns = pd.Index(["error (RMSE)", "log score", f"{LEVEL} width", f"{LEVEL} coverage"])
     page.table(
         table,
-        "The log score is the mean log density given to an unseen target: higher is better, and it punishes overconfidence.",
+        "The log score is the mean log density given to an unseen target: higher is better, and it punishes "
+        "overconfidence.",
     )
     short = []
     for model, held in found.held_out.items():
@@ -166,7 +180,9 @@ def held_out(page: Report, found: Analysis) -> None:
         ]
     page.figure(
         [figures.calibration(model, held) for model, held in found.held_out.items()],
-        f"How often intervals held the unseen target, against how often they promised to. A line in the grey band keeps its promise, up to chance; below it, the intervals are too narrow. At {LEVEL}, {f'these fall short: {listing(short)}' if short else 'none falls short'}.",
+        "How often intervals held the unseen target, against how often they promised to. A line in the grey band "
+        f"keeps its promise, up to chance; below it, the intervals are too narrow. At {LEVEL}, "
+        f"{f'these fall short: {listing(short)}' if short else 'none falls short'}.",
     )
 
 
@@ -192,7 +208,11 @@ def ensemble(page: Report, found: Analysis) -> None:
         near = study.isel(lam=int(np.abs(np.log(study["lam"].values / strength.lam[1])).argmin()), estimator=0)
         page.figure(
             [figures.variances(model, strength, target), figures.errors(model, strength, target)],
-            f"The {model} along λ; ribbons are ± 1 Monte Carlo standard error. A stronger penalty steadies the fits (first panel) at a cost in bias (second panel, where the gap between the lines is the variance). At λ = {number(near['lam'])}, the nearest to the learned value, the ensemble's variance is {number(near['variance'])}, the posterior's is {number(near['posterior_variance'])}, and bias² + noise is {number(near['bias2_plus_noise'])}.{same}",
+            f"The {model} along λ; ribbons are ± 1 Monte Carlo standard error. A stronger penalty steadies the fits "
+            "(first panel) at a cost in bias (second panel, where the gap between the lines is the variance). At λ = "
+            f"{number(near['lam'])}, the nearest to the learned value, the ensemble's variance is "
+            f"{number(near['variance'])}, the posterior's is {number(near['posterior_variance'])}, and bias² + noise "
+            f"is {number(near['bias2_plus_noise'])}.{same}",
         )
     titles = {
         "bias2_plus_noise": "bias² + noise",
@@ -223,7 +243,8 @@ def ensemble(page: Report, found: Analysis) -> None:
         page.text("### What one data set can tell")
         page.table(
             pd.DataFrame(cells).rename_axis("picked by"),
-            "Four ways to pick λ from this one table, and how much test error each pick adds, by the ensemble, over its best. Picks far apart cost little where the error curve is flat.",
+            "Four ways to pick λ from this one table, and how much test error each pick adds, by the ensemble, over "
+            "its best. Picks far apart cost little where the error curve is flat.",
         )
 
     page.text(
@@ -243,7 +264,9 @@ def ensemble(page: Report, found: Analysis) -> None:
     above = [name(label) for label in ratios.index[ratios.max(axis=1) > 1.25]]
     page.figure(
         figures.error_ratios(found),
-        f"Left of the line the prior steadies the estimate; right of it the posterior is overconfident. The ratios run from {ratios.min().min():.2f} to {ratios.max().max():.2f}, and {f'exceed 1.25 for {listing(above)}' if above else 'none exceeds 1.25'}.",
+        "Left of the line the prior steadies the estimate; right of it the posterior is overconfident. The ratios "
+        f"run from {ratios.min().min():.2f} to {ratios.max().max():.2f}, and "
+        f"{f'exceed 1.25 for {listing(above)}' if above else 'none exceeds 1.25'}.",
     )
     named = {"posterior_sd": "posterior sd", "frequentist_se": "standard error"}
     page.table(
@@ -275,7 +298,8 @@ def checks(page: Report, found: Analysis) -> None:
     )
     page.figure(
         [figures.predictive_check(model, fit, colour[model]) for model, fit in found.fits.items()],
-        f"Posterior predictive check: the target's distribution among those of data sets simulated from the fit. Where the black line leaves the bundle, the model misses something. The {first}'s residuals {shape}.{rows}",
+        "Posterior predictive check: the target's distribution among those of data sets simulated from the fit. "
+        f"Where the black line leaves the bundle, the model misses something. The {first}'s residuals {shape}.{rows}",
     )
     scores = found.comparison.loo
     p_values = listing(
@@ -287,17 +311,22 @@ def checks(page: Report, found: Analysis) -> None:
     off = [literal(model) for model, score in scores.items() if score.uniformity < 0.01]
     page.figure(
         [figures.loo_pit(model, score.pit, colour[model]) for model, score in scores.items()],
-        f"LOO-PIT: where each target falls in its own leave-one-out prediction. A calibrated model stays near 0; a dip then a rise means that most intervals are too wide, and the reverse too narrow. ArviZ's test of uniformity gives {p_values}: {f'a clear departure for {listing(off)}' if off else 'no clear departure'}.",
+        "LOO-PIT: where each target falls in its own leave-one-out prediction. A calibrated model stays near 0; a "
+        "dip then a rise means that most intervals are too wide, and the reverse too narrow. ArviZ's test of "
+        f"uniformity gives {p_values}: {f'a clear departure for {listing(off)}' if off else 'no clear departure'}.",
     )
     if len(found.fits) > 1:
         page.figure(
             figures.comparison(found),
-            f"Each model's leave-one-out log score (elpd), measured from the best. A gap counts only if it passes both 4 and twice its standard error. {literal(found.comparison.verdict)}",
+            "Each model's leave-one-out log score (elpd), measured from the best. A gap counts only if it passes "
+            f"both 4 and twice its standard error. {literal(found.comparison.verdict)}",
         )
     slow = [literal(model) for model, fit in found.fits.items() if not fit.convergence.ok]
     page.figure(
         [figures.ranks(model, fit) for model, fit in found.fits.items()],
-        f"Rank plots of each model's slowest-mixing variable. Chains that explore the same posterior stay near 0, mostly inside the grey 99% envelope. By R-hat and ESS, {f'{listing(slow)} did not converge' if slow else 'every model converged'}.",
+        "Rank plots of each model's slowest-mixing variable. Chains that explore the same posterior stay near 0, "
+        "mostly inside the grey 99% envelope. By R-hat and ESS, "
+        f"{f'{listing(slow)} did not converge' if slow else 'every model converged'}.",
     )
     table = pd.DataFrame.from_dict(
         {
@@ -307,7 +336,8 @@ def checks(page: Report, found: Analysis) -> None:
                 f"{fit.convergence.ess_bulk:,.0f}",
                 f"{fit.convergence.ess_tail:,.0f}",
                 fit.convergence.divergences,
-                f"{number(found.comparison.table.loc[model, 'elpd'], 4)} ± {number(found.comparison.table.loc[model, 'se'], 2)}",
+                f"{number(found.comparison.table.loc[model, 'elpd'], 4)} ± "
+                f"{number(found.comparison.table.loc[model, 'se'], 2)}",
             ]
             for model, fit in found.fits.items()
         },
@@ -317,7 +347,8 @@ def checks(page: Report, found: Analysis) -> None:
     own = " Your own model is judged on its predictions." * (len(found.fits) > len(found.regressions))
     page.table(
         table,
-        f"The worst value over the weights, noise and scale. R-hat should be below 1.01, and the effective sample size (ESS) above 400.{own}",
+        "The worst value over the weights, noise and scale. R-hat should be below 1.01, and the effective sample "
+        f"size (ESS) above 400.{own}",
     )
 
 
@@ -338,7 +369,8 @@ def nuts(page: Report, found: Analysis) -> None:
     columns = ["largest gap in means, in sds", "in Monte Carlo errors", "ratio of sds", "verdict"]
     page.table(
         pd.DataFrame.from_dict(rows, orient="index", columns=columns),
-        "The fits above come from engines that use the model's structure. The PyMC models were sampled again with nutpie's NUTS, and every weight, the noise and the scale compared.",
+        "The fits above come from engines that use the model's structure. The PyMC models were sampled again with "
+        "nutpie's NUTS, and every weight, the noise and the scale compared.",
     )
 
 
@@ -347,5 +379,6 @@ def reproduce(page: Report, found: Analysis, command: str, versions: dict[str, s
     page.code(command, language="text")
     files = listing(["summary.json", "coefficients.csv", *(literal(f"{model}.nc") for model in found.fits)], 20)
     page.text(
-        f"Seed {found.seed}, with {', '.join(f'{package} {version}' for package, version in versions.items())}. Beside this page are {files}."
+        f"Seed {found.seed}, with {', '.join(f'{package} {version}' for package, version in versions.items())}. "
+        f"Beside this page are {files}."
     )

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -57,7 +58,6 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8.5,
     "svg.fonttype": "none",  # text stays text, in any script that the reader's fonts cover
-    "svg.hashsalt": "bayesreg",
 }
 WIDTH, HEIGHT = 4.3, 2.45  # inches: a panel, and its plotting area
 LEFT, RIGHT, TOP, BELOW, LEGEND_ROW = 0.72, 0.16, 0.32, 0.52, 0.19
@@ -90,6 +90,8 @@ def dress(axes: Axes, title: str, xlabel: str, ylabel: str, **settings: Any) -> 
 
 
 def _plain_ticks(axis: Any) -> None:
+    if type(axis.get_major_locator()) is mpl.ticker.AutoLocator:
+        axis.get_major_locator().set_params(nbins=6)
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         steps = (1,) if high > 300 * low else (1, 3) if high > 20 * low else (1, 2, 5) if high > 5 * low else None
@@ -105,7 +107,9 @@ def _lay_out(axes: Axes, figure: Figure) -> None:
     entries = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
     labels = [textwrap.fill(label.lstrip("\u200b"), 60) for label in entries]
     width, height = figure.get_size_inches()
-    columns = max(1, min(len(labels), int((width - 0.3) / (0.55 + 0.062 * max(map(len, labels), default=0)))))
+    needs = [0.5 + 0.064 * len(label) for label in labels]
+    fitting = (n for n in range(len(labels), 1, -1) if sum(map(max, np.array_split(needs, n))) < width - 0.1)
+    columns = next(fitting, 1)
     below = BELOW + LEGEND_ROW * -(-len(labels) // columns) + 0.08
     named = axes.get_yticklabels() if isinstance(axes.yaxis.get_major_locator(), mpl.ticker.FixedLocator) else []
     left = max([LEFT, *(0.4 + 0.072 * len(label.get_text()) for label in named)])
@@ -121,11 +125,14 @@ def _lay_out(axes: Axes, figure: Figure) -> None:
                 handle.set_alpha(0.6)
 
 
-def to_svg(drawing: Axes | Figure) -> tuple[str, float]:
-    """The markup, and its width in inches. Axes are laid out as a panel; a whole figure is taken as it is."""
+def to_svg(drawing: Axes | Figure, serial: int) -> tuple[str, float]:
+    """The markup, and its width in inches. Axes are laid out as a panel; a whole figure is taken as it is.
+
+    `serial` keeps its ids apart from other drawings': a clip path in a slider's hidden frame would clip nothing.
+    """
     figure = drawing if isinstance(drawing, Figure) else drawing.get_figure(root=True)
     assert figure is not None
-    with styled():
+    with styled(), mpl.rc_context({"svg.hashsalt": str(serial)}):
         if isinstance(drawing, Axes) and len(figure.axes) == 1 and drawing.get_position(original=True).width == 1:
             _plain_ticks(drawing.xaxis)
             _plain_ticks(drawing.yaxis)

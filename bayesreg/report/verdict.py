@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesreg.fit import NO_NOISE
 from bayesreg.report.words import count, listing, literal, name, number, percent
 from bayesreg.studies.analysis import PROB, Analysis
 from bayesreg.studies.checks import SENSITIVE, Misfit, agrees
@@ -27,7 +28,8 @@ def trust(found: Analysis) -> tuple[bool, str]:
     if failed:
         return (
             False,
-            f"**The sampling has not converged, so do not rely on this report.** For {'; for '.join(failed)}. Run it again with more `--draws`.",
+            f"**The sampling has not converged, so do not rely on this report.** For {'; for '.join(failed)}. Run it "
+            "again with more `--draws`.",
         )
     checked = {model: agrees(table) for model, (table, convergence) in found.nuts.items() if convergence.ok}
     if not all(checked.values()):
@@ -41,7 +43,8 @@ def trust(found: Analysis) -> tuple[bool, str]:
     second = ", and a second run with NUTS agrees" if checked and len(checked) == len(found.nuts) else ""
     return (
         True,
-        f"**The sampling can be trusted:** R-hat is at most {r_hat:.3f}, the effective sample size at least {ess:,.0f}{second}.",
+        f"**The sampling can be trusted:** R-hat is at most {r_hat:.3f}, the effective sample size at least "
+        f"{ess:,.0f}{second}.",
     )
 
 
@@ -50,7 +53,10 @@ def prediction(found: Analysis) -> str:
     sentence = f"**{literal(headline)}:** {literal(rest)}" if rest else literal(headline)
     best = found.comparison.table.index[0]
     rmse, sd = found.held_out[best].table.loc["posterior", "rmse"], found.data.y.std()
-    return f"{sentence} On unseen rows, {literal(best)} is off by {number(rmse)} (root mean square), where the mean alone is off by {number(sd)}."
+    return (
+        f"{sentence} On unseen rows, {literal(best)} is off by {number(rmse)} (root mean square), where the mean "
+        f"alone is off by {number(sd)}."
+    )
 
 
 def strength(found: Analysis) -> str:
@@ -58,9 +64,13 @@ def strength(found: Analysis) -> str:
     for model, learned in found.strengths.items():
         mode, (low, median, high) = found.regressions[model].map, map(number, learned.lam)
         shares.append(learned.effective_parameters / max(learned.directions, 1))
-        part = f"The {model} learned λ = {median} ({percent(PROB)} interval {low} to {high}), which leaves {learned.effective_parameters:.1f} of {learned.directions:,} degrees of freedom"
+        part = (
+            f"The {model} learned λ = {median} ({percent(PROB)} interval {low} to {high}), which leaves "
+            f"{learned.effective_parameters:.1f} of {learned.directions:,} degrees of freedom"
+        )
         if mode and found.regressions[model].estimator.prior.penalty.l1:
-            part += f"; its MAP sets {(mode.w == 0).sum():,} of {count(len(mode.w), 'weight')} to exactly 0"
+            zeros = int((mode.w == 0).sum())
+            part += f"; its MAP sets {count(zeros, 'weight') if zeros else 'no weight'} to exactly 0"
         parts.append(f"{part}.")
     words = dict.fromkeys(
         "light" if share > 0.75 else "moderate" if share > 0.4 else "strong" for share in sorted(shares, reverse=True)
@@ -81,10 +91,15 @@ def map_alone(found: Analysis) -> str:
     model = min(misled or scored, key=lambda model: scored[model].coverage("map", PROB))
     table = scored[model].table
     plug_in, posterior = (percent(table.loc[method, "coverage"]) for method in ("map", "posterior"))
-    figures = f"The {literal(model)} MAP's {percent(PROB)} intervals cover {plug_in} of unseen rows, and the posterior's {posterior}"
+    figures = (
+        f"The {literal(model)} MAP's {percent(PROB)} intervals cover {plug_in} of unseen rows, and the posterior's "
+        f"{posterior}"
+    )
     if misled:
         scores = " against ".join(number(table.loc[method, "log_score"]) for method in ("map", "posterior"))
         text = f"**The MAP alone would mislead here.** {figures}; the log score per row is {scores}."
+    elif table.loc["map", "coverage"] < PROB - 0.1:
+        text = f"**The MAP alone may mislead here,** though the rows are too few to be sure. {figures}."
     else:
         text = f"**For prediction, the MAP alone is not clearly worse here.** {figures}."
     if any(fit.map and (fit.map.w == 0).any() for fit in found.regressions.values()):
@@ -110,7 +125,10 @@ def sensitivity(found: Analysis) -> str:
             for label in table.index[table["prior"] > SENSITIVE]
             if label not in weights.index
         ]
-        text = f"for the {model}, {f'the weights of {listing(moved, 4)} move' if moved else 'no weight moves'} noticeably (largest {weights['prior'].max():.3f})"
+        text = (
+            f"for the {model}, {f'the weights of {listing(moved, 4)} move' if moved else 'no weight moves'} "
+            f"noticeably (largest {weights['prior'].max():.3f})"
+        )
         parts.append(
             text
             + (
@@ -119,7 +137,10 @@ def sensitivity(found: Analysis) -> str:
                 else ""
             )
         )
-    return f"**How much the prior drives the result.** When the top-level priors are strengthened or weakened (power-scaling; above {SENSITIVE} is noticeable), {'; '.join(parts)}."
+    return (
+        "**How much the prior drives the result.** When the top-level priors are strengthened or weakened "
+        f"(power-scaling; above {SENSITIVE} is noticeable), {'; '.join(parts)}."
+    )
 
 
 def unreliable_rows(found: Analysis) -> str:
@@ -138,17 +159,22 @@ def unreliable_rows(found: Analysis) -> str:
         if grouped
         else "exactly, by refitting without each"
     )
-    return f"**LOO's shortcut is unreliable for {count(len(rows), 'row')}** (Pareto k too high), because each sways the fit: data row{'s' * (len(rows) > 1)} {named}. They were scored {how}."
+    return (
+        f"**LOO's shortcut is unreliable for {count(len(rows), 'row')}** (Pareto k too high), because each sways the "
+        f"fit: data row{'s' * (len(rows) > 1)} {named}. They were scored {how}."
+    )
 
 
 def sentences(found: Analysis) -> tuple[bool, list[str]]:
     """Whether all is well, and the verdict. Anything that undermines the rest comes first."""
     trusted, first = trust(found)
     lines = [first, prediction(found), strength(found), map_alone(found)]
-    if noiseless := [caution for caution in found.first.cautions()[-1:] if found.first.info["noiseless"]]:
-        lines.insert(int(not trusted), f"**There is no noise to infer.** {noiseless[0]}")
+    if noiseless := found.first.info["noiseless"]:
+        lines.insert(int(not trusted), "**{}:** {}".format(*NO_NOISE.split(": ", 1)))
     if found.misfits:
         kinds = {"curve": "a bend in the trend", "uneven": "uneven noise", "skew": "skew", "tails": "heavy tails"}
         missed = listing([kinds[fault.kind] for fault in found.misfits])
-        lines.append(f"**The {next(iter(found.regressions))} misses {missed}.** The checks below say what to try.")
+        lines.append(
+            f"**The {next(iter(found.regressions))}'s residuals show {missed}.** The checks below say what to try."
+        )
     return trusted and not noiseless, lines

@@ -57,6 +57,6 @@ def serve() -> None:
     channel, sys.stdout = sys.stdout.buffer, sys.stderr
     problems, seed = pickle.load(sys.stdin.buffer)
     rng = np.random.default_rng([seed, 1])
-    pickle.dump({name: nuts.sample(problem, 500, 4, rng) for name, problem in problems.items()}, channel)
+    pickle.dump({name: nuts.sample(problem, 500, 4, rng, retry=False) for name, problem in problems.items()}, channel)
     channel.flush()
     os._exit(0)  # tearing down LLVM would keep the report waiting

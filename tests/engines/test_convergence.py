@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+from support import simulate
+
+import bayesreg as br
+from bayesreg.engines import nuts
+from bayesreg.engines.convergence import Convergence, has_mixed
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_screen_never_passes_what_arviz_fails(seed):
+    rng = np.random.default_rng(seed)
+    draws = lfilter([1], [1, -rng.uniform(-0.9, 0.95)], rng.normal(size=(4, 1000, 3)), axis=1)
+    draws[0] = draws[0] * rng.choice([1, 1.5]) + rng.choice([0, 0.3]) * draws.std()
+    assert has_mixed([draws]) == Convergence.of([draws]).ok
+
+
+def test_divergences_are_a_fault():
+    draws = [np.random.default_rng(0).normal(size=(4, 1000, 1))]
+    assert Convergence.of(draws).ok
+    assert "40 draws diverged" in str(Convergence.of(draws, divergences=40))
+
+
+def test_nuts_compiles_once_for_any_shape_and_units():
+    regression = br.Regression(br.Ridge())
+    regression.fit(*simulate(30, 3), engine="nuts")
+    compiled = len(nuts._compiled)
+    fit = regression.fit(*simulate(50_000, 7, noise=1e7), engine="nuts")
+    assert len(nuts._compiled) == compiled
+    assert fit.draws("sigma").mean() == pytest.approx(1e7, rel=0.02)

@@ -1,0 +1,133 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import arviz as az
+import numpy as np
+import pytest
+from scipy import stats
+from support import SINE, simulate, standardised
+
+import bayesreg as br
+from bayesreg.engines import gibbs
+from bayesreg.engines.problem import Problem, Reduced
+
+
+def wrong_refresh(rng, w, scale, constants, latents):
+    """The lasso's latents drawn from their prior, as if w said nothing about them."""
+    for j in range(len(w)):
+        latents[j] = 2 * rng.standard_exponential()
+
+
+class WrongLasso(br.Lasso):
+    @property
+    def mixture(self):
+        return replace(super().mixture, refresh=wrong_refresh)
+
+
+def elastic_weights(rng, scale, size):
+    t = 1 / (scale + scale**2)
+    return stats.truncnorm.rvs(t**0.5, np.inf, -1, t**-0.5, size, random_state=rng) * rng.choice([-1, 1], size)
+
+
+PRIOR_DRAWS = {
+    br.Ridge: lambda rng, scale, size: rng.normal(0, scale, size),
+    br.Lasso: lambda rng, scale, size: rng.laplace(0, scale, size),
+    br.ElasticNet: elastic_weights,
+    br.Horseshoe: lambda rng, scale, size: rng.normal(0, scale, size) * rng.standard_cauchy(size),
+}
+
+
+def calibration(prior, draw_weights, method, shape, runs=400):
+    """Simulation-based calibration (Talts et al. 2018): the smallest p-value for uniform ranks of the truth."""
+    rng, X, y_sd, ranks = np.random.default_rng(0), standardised(simulate(*shape)[0]), 3.0, []
+    for _ in range(runs):
+        sigma = abs(rng.normal(0, y_sd))
+        scale = abs(rng.standard_cauchy()) * sigma / np.sqrt(shape[1])
+        w = draw_weights(rng, scale, shape[1])
+        data = replace(Reduced.of(X, X @ w + rng.normal(0, sigma, shape[0]), True), y_sd=y_sd)
+        chains = gibbs.Chains(Problem(data, prior, None, None), 1, rng, method)
+        chains.run(1, 300, adaptation=0.15)
+        draws = chains.run(19, 60)
+        sampled = [
+            draws.sigma,
+            draws.scale,
+            draws.w[..., 0],
+            np.abs(draws.w).max(axis=-1),
+            data.residual_squares(draws.w),
+        ]
+        truths = [sigma, scale, w[0], np.abs(w).max(), data.residual_squares(w)]
+        ranks.append([(values < truth).sum() for values, truth in zip(sampled, truths, strict=True)])
+    return min(stats.chisquare(np.bincount(column // 4, minlength=5)).pvalue for column in np.transpose(ranks))
+
+
+KERNELS = [("sweep", (12, 4)), ("block", (12, 4)), ("block", (6, 12))]
+
+
+@pytest.mark.parametrize(
+    ("family", "method", "shape"),
+    [(family, *kernel) for family in PRIOR_DRAWS for kernel in KERNELS if kernel[0] == "block" or not family().spiky],
+)
+def test_each_kernel_is_calibrated(family, method, shape):
+    assert calibration(family(), PRIOR_DRAWS[family], method, shape) > 1e-4
+
+
+@pytest.mark.parametrize(("method", "shape"), KERNELS)
+def test_calibration_catches_a_wrong_conditional(method, shape):
+    assert calibration(WrongLasso(), PRIOR_DRAWS[br.Lasso], method, shape, runs=2000) < 1e-4
+
+
+def spectra():
+    """60 smooth curves at 400 wavelengths, and a target that reads a few of their peaks."""
+    rng = np.random.default_rng(0)
+    amounts = rng.normal(size=(60, 12))
+    X = amounts @ br.GaussianBasis(12, 0.06, (0, 1))(np.linspace(0, 1, 400)).T + 0.003 * rng.normal(size=(60, 400))
+    return X, amounts[:, 2] - amounts[:, 7] + 0.1 * rng.normal(size=60)
+
+
+HARD = {
+    "degree 9 on 10 points": (br.Polynomial(9), SINE.sample(10)),
+    "24 bumps on 25 points": (br.GaussianBasis(24, 0.1, (0, 1)), SINE.sample(25)),
+    "spectra": (None, spectra()),
+    "wide": (None, simulate(40, 150, 0.9)),
+    "no signal": (None, (simulate(100, 20)[0], simulate(100, 1, seed=5)[1])),
+}
+
+
+@pytest.mark.parametrize("case", HARD)
+def test_the_lasso_mixes_by_default(case):
+    basis, data = HARD[case]
+    posterior = br.Regression(br.Lasso(), basis).fit(*data).idata.posterior.to_dataset()
+    assert az.rhat(posterior).max().to_dataarray().max() < 1.01
+    assert az.ess(posterior).min().to_dataarray().min() > 400
+
+
+def test_a_short_run_samples_on_and_keeps_its_shape():
+    fit = br.Regression(br.Horseshoe()).fit(*simulate(30, 30, 0.9), draws=400)
+    assert fit.info["thinning"] > 1
+    assert fit.shape == (4, 400)
+    assert fit.convergence.ok
+
+
+def test_sampling_on_is_bounded(monkeypatch):
+    monkeypatch.setattr(gibbs, "MAX_SECONDS", 0)
+    with pytest.warns(br.FitWarning, match="not converged"):
+        br.Regression(br.Horseshoe()).fit(*simulate(30, 30, 0.9), draws=400)
+
+
+def test_draws_do_not_depend_on_how_the_run_is_cut_up(monkeypatch):
+    regression, data = br.Regression(br.Lasso()), simulate(30, 60)
+    whole = regression.fit(*data).draws("w")
+    monkeypatch.setattr(gibbs, "SEGMENT_SECONDS", 1e-3)
+    np.testing.assert_allclose(regression.fit(*data).draws("w"), whole, atol=1e-6)
+
+
+def test_fast_engines_import_no_pymc():
+    code = """
+import sys, bayesreg as br
+for prior in br.Ridge(), br.Lasso():
+    fit = br.Regression(prior).fit(*br.load_example())
+    fit.idata, fit.coefficients()
+assert not {"pymc", "pytensor", "nutpie", "matplotlib"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,117 @@
+"""The studies that need only one data set."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.linear_model import RidgeCV
+from support import SINE, A, book, simulate, standardised
+
+import bayesreg as br
+from bayesreg.studies import checks
+
+
+def test_loo_matches_the_ridges_closed_form():
+    X, y = simulate(40, 3, noise=2)
+    Z = np.column_stack([np.ones(40), standardised(X)])
+    hat = Z @ np.linalg.solve(Z.T @ Z + np.diag([0, 4, 4, 4]), Z.T)
+    left_out = stats.norm(y - (y - hat @ y) / (1 - np.diag(hat)), 2 / np.sqrt(1 - np.diag(hat)))
+    loo = br.compare({"ridge": br.Regression(br.Ridge(scale=1), noise=2).fit(X, y, draws=10_000)}).loo["ridge"]
+    np.testing.assert_allclose(loo.elpd, left_out.logpdf(y), atol=0.03)
+    np.testing.assert_allclose(loo.pit, left_out.cdf(y), atol=0.005)
+
+
+def test_compare_refuses_different_rows():
+    X, y = simulate(30, 2)
+    with pytest.raises(br.InputError, match="different targets or rows"):
+        br.compare({"a": br.Regression().fit(X, y), "b": br.Regression().fit(X[1:], y[1:])})
+
+
+def test_the_map_misleads_on_few_rows_and_not_on_many():
+    few, many = (br.cross_validate(br.Regression(), *simulate(rows, 40)) for rows in (50, 2000))
+    assert few.map_misleads
+    assert few.table.loc["map", "coverage"] < 0.8 < few.table.loc["posterior", "coverage"]
+    assert not many.map_misleads
+
+
+def test_a_fold_learns_nothing_from_its_held_out_rows():
+    X, y = simulate(30, 2)
+    X[3, 0] = np.nan
+    regression = br.Regression(br.Ridge(lam=2), br.Spline(5))
+    errors = br.cross_validate(regression, X, y, folds=30).rows["map"]["error"]
+    for row in (3, 7):
+        alone = regression.find_map(np.delete(X, row, axis=0), np.delete(y, row))
+        assert errors[row] == pytest.approx(y[row] - alone.predict(X[[row]])[0])
+
+
+@pytest.mark.parametrize("uneven", [False, True])
+def test_standard_errors_follow_the_sandwich_where_the_posterior_does_not(uneven):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    y = 2 * x + rng.normal(size=2000) * (np.abs(x) if uneven else 1)
+    row = br.standard_errors(br.Regression().fit(x, y, draws=5000)).loc["x"]
+    residuals, centred = y - np.polyval(np.polyfit(x, y, 1), x), x - x.mean()
+    assert row["frequentist_se"] == pytest.approx(np.linalg.norm(centred * residuals) / (centred @ centred), rel=0.05)
+    assert row["frequentist_se"] / row["posterior_sd"] == pytest.approx(np.sqrt(3) if uneven else 1, rel=0.15)
+
+
+def test_the_ridges_loo_curve_is_scikit_learns(diabetes):
+    lams = np.geomspace(0.1, 1e4, 9)
+    peer = RidgeCV(lams, store_cv_results=True).fit(standardised(diabetes[0]), diabetes[1])
+    curves = br.choose_lam(br.Regression(), *diabetes, lams).curves
+    np.testing.assert_allclose(curves["loo_error"], peer.cv_results_.mean(axis=0))
+
+
+def test_the_lassos_evidence_matches_quadrature():
+    """Table A's columns are orthogonal, so its evidence is a product of two one-dimensional integrals."""
+    lams, w = np.geomspace(0.05, 10, 60), np.linspace(-8, 8, 8001)
+    priors = stats.laplace.pdf(w, 0, 1 / lams[:, None])
+    exact = sum(np.log(priors @ stats.norm.pdf(w, estimate, 0.5)) for estimate in (2.0, 0.4))
+    found = br.choose_lam(br.Regression(br.Lasso(), noise=1), *A, lams, folds=4).curves["log_evidence"]
+    np.testing.assert_allclose(found, exact - exact.max(), atol=0.4)
+
+
+def test_every_pick_is_near_the_ensembles_best():
+    lams = np.exp(np.linspace(-6, 4, 41))
+    ensemble = br.decompose(book(br.Ridge()), SINE, lam=lams, n=100, posterior=False)
+    table = br.choose_lam(book(br.Ridge()), *SINE.sample(100), lams).against(ensemble)
+    assert list(table.index) == ["cross-validation", "LOO", "evidence", "posterior", "ensemble"]
+    assert table["excess"].between(0, 0.1).all()
+
+
+def test_the_workflow_cannot_see_the_test_rows():
+    x, y = SINE.sample(120)
+    honest = br.workflow(x, y)
+    x[honest.rows["test"]] += 5
+    y[honest.rows["test"]] = 99
+    spoilt = br.workflow(x, y)
+    assert spoilt.steps.equals(honest.steps)
+    assert spoilt.evidence.equals(honest.evidence)
+    assert (honest.test["test_error"] < 0.2).all()
+    assert (spoilt.test["test_error"] > 1000).all()
+    grown = honest.steps.query("step == 'grow the model'")["diagnosis"].tolist()
+    assert (grown[0], grown[-1]) == ("underfits", "overfits")
+
+
+NOISES = {
+    None: lambda rng, x: rng.normal(size=len(x)),
+    "curve": lambda rng, x: rng.normal(size=len(x)) + 2 * x**2,
+    "uneven": lambda rng, x: rng.normal(size=len(x)) * (1.2 + x),
+    "skew": lambda rng, x: rng.exponential(size=len(x)),
+    "tails": lambda rng, x: rng.laplace(size=len(x)),
+}
+
+
+@pytest.mark.parametrize("kind", NOISES)
+def test_misfits_are_found_and_not_imagined(kind):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 1500)
+    found = [misfit.kind for misfit in checks.misfits(br.Regression().fit(x, 3 * x + NOISES[kind](rng, x)))]
+    assert found[:1] == [kind] * (kind is not None)
+
+
+def test_power_scaling_flags_a_prior_that_fights_the_data():
+    def sensitivity(prior):
+        fit = br.Regression(prior).fit(*simulate(100, 3))
+        return checks.prior_sensitivity(fit, fit.estimator.train(fit.data)).loc["w[x1]", "prior"]
+
+    assert sensitivity(br.Ridge()) < checks.SENSITIVE < sensitivity(br.Ridge(scale=0.2))

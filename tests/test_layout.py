@@ -1,0 +1,68 @@
+"""Imports run one way."""
+
+import ast
+
+import pytest
+from support import ROOT
+
+import bayesreg as br
+
+# A module may import from its own layer and from those below it.
+LAYERS = [
+    "__main__ cli",
+    "commands",
+    "report",
+    "studies",
+    "loading models regressor",
+    "regression custom",
+    "fit",
+    "estimator mode storage training",
+    "engines.nuts engines.program",
+    "graphs",
+    "engines",
+    "priors",
+    "design predictive",
+    "bases data",
+    "arrays errors files parallel",
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
+MODULES = {
+    ".".join(path.relative_to(ROOT / "bayesreg").with_suffix("").parts): path
+    for path in (ROOT / "bayesreg").rglob("*.py")
+    if path.name != "__init__.py"
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def depth(name):
+    parts = name.split(".")
+    return DEPTH.get(".".join(parts[:2]), DEPTH.get(parts[0]))
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_imports_run_down_the_layers(module):
+    inside = [name.removeprefix("bayesreg.") for name in imports(MODULES[module]) if name.startswith("bayesreg.")]
+    assert [name for name in inside if name != "__version__" and depth(name) < depth(module)] == []
+    if depth(module) == DEPTH["engines"]:
+        assert not {"pymc", "pandas", "matplotlib"} & {name.split(".")[0] for name in imports(MODULES[module])}
+
+
+def test_plain_models_stand_alone_and_lessons_use_public_names():
+    assert not [name for path in (ROOT / "models").glob("*.py") for name in imports(path) if "bayesreg" in name]
+    used = {name for path in (ROOT / "reports").glob("*.py") for name in imports(path) if "bayesreg" in name}
+    assert all(name == "bayesreg" or name.startswith("bayesreg.models.") for name in used)
+
+
+def test_type_checkers_see_the_public_names():
+    assert all(getattr(br, name) is not None for name in br.__all__)
+    typed = {
+        name.rpartition(".")[2] for name in imports(ROOT / "bayesreg" / "__init__.py") if name.startswith("bayesreg.")
+    }
+    assert typed == set(br.__all__)
