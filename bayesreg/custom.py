@@ -63,7 +63,7 @@ class CustomModel(Estimator["CustomFit"]):
             spec.loader.exec_module(module)
         if not callable(getattr(module, "build", None)):
             raise InputError(f"{path.name} has no function build(X, y): add one that returns a pm.Model.")
-        return cls(module.build, **({"name": path.stem} | options))
+        return cls(module.build, options.pop("name", path.stem), **options)
 
     def to_pymc(self, X: Any, y: Any) -> Any:
         data = self.prepare(X, y)

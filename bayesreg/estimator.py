@@ -174,7 +174,7 @@ class BaseFit(ABC):
         if "posterior_predictive" in groups:
             replicates = self.predictive.replicates(X, np.random.default_rng(self.info["seed"]))
             variables["posterior_predictive"] = {"y": (pointwise, replicates.reshape(*self.shape, -1))}
-        coords = {"obs": rows, "feature": self.design.names} | dict(
+        coords: dict[str, Any] = {"obs": rows, "feature": self.design.names} | dict(
             zip(SAMPLE_DIMS, map(range, self.shape), strict=True)
         )
         datasets = {}

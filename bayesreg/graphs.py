@@ -84,8 +84,8 @@ def full_model(problem: Problem, X: Array, y: Array, names: list[str], root: spa
     data, prior = problem.data, problem.prior
     with pm.Model(coords={"feature": names}) as model:
         design = pm.Data("X", X, dims=("obs", "feature"))
-        fixed = (None if value is None else np.float64(value) for value in (problem.noise, problem.scale))
-        sigma, scale = _hyperpriors(*fixed, np.float64(data.y_sd), np.float64(data.variance))
+        noise, width = (None if value is None else np.float64(value) for value in (problem.noise, problem.scale))
+        sigma, scale = _hyperpriors(noise, width, np.float64(data.y_sd), np.float64(data.variance))
         pm.Deterministic("lam", prior.lam_from(sigma, scale))
         if root is not None:
             w = pm.MvNormal("w", 0, chol=scale * _lower_root(root.toarray()), dims="feature")

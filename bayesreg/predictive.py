@@ -41,7 +41,7 @@ class Predictive(ABC):
 
     def below(self, X: Array, y: Array) -> Array:
         """Each draw's probability of a target below y, (draws, rows)."""
-        return self.replicates(X, np.random.default_rng(0)) < y
+        return (self.replicates(X, np.random.default_rng(0)) < y).astype(float)
 
     def pit(self, X: Array, y: Array) -> Array:
         """The predictive probability of falling below each target. Inside the central `prob`, the interval covers."""

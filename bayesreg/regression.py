@@ -106,7 +106,7 @@ class Regression(Estimator[Fit]):
             "sample_stats": {name: (SAMPLE_DIMS, values) for name, values in stats.items()},
         }
         info = {"engine": engine, "seed": seed, "noiseless": int(training.noiseless), **result.attrs}
-        mode = self.prior.penalty and _mode(training, lam or float(np.median(lams)), conditional=lam is None)
+        mode = _mode(training, lam or float(np.median(lams)), conditional=lam is None) if self.prior.penalty else None
         return Fit(self, training.data, training.design, samples, info, mode)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from bayesreg.bases import Basis
 from bayesreg.errors import InputError
@@ -51,7 +51,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         if y is None:
             raise InputError("BayesianRegressor requires y to be passed, but the target y is None.")
         X = self._validated(X, reset=True, ensure_min_samples=3)
-        y = validate_data(self, y=column_or_1d(y, warn=True), y_numeric=True, reset=False)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y")
         prior = Prior.named(self.prior) if isinstance(self.prior, str) else self.prior
         regression = Regression(prior, self.basis, self.noise, self.intercept, self.standardize)
         seed = (

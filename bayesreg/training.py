@@ -53,7 +53,7 @@ class Training:
     def weights(self, whitened: Array) -> Array:
         if self.root is None:
             return whitened
-        return (whitened.reshape(-1, whitened.shape[-1]) @ self.root.T).reshape(whitened.shape)
+        return np.ascontiguousarray(whitened.reshape(-1, whitened.shape[-1]) @ self.root.T).reshape(whitened.shape)
 
     def whitened_weights(self, w: Array) -> Array:
         """The inverse of `weights`, for (draws, features)."""

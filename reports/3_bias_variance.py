@@ -72,7 +72,7 @@ def learning_curves(page: br.Report) -> None:
     page.findings(
         f"From {rows[0]} rows to {rows[-1]}, variance goes from {few['variance']:.3f} to {many['variance']:.4f}, and "
         f"**bias² from {few['bias2']:.3f} to {many['bias2']:.4f}**.",
-        f"Along model size, test error is lowest at {by_size['test_error'].idxmin().item():.0f} bumps.",
+        f"Along model size, test error is lowest at {sizes[by_size['test_error'].values.argmin()]} bumps.",
     )
 
 
@@ -80,8 +80,8 @@ def build() -> br.Report:
     page = br.Report("Bias and variance", __doc__)
     page.section("Three terms, not two").text(
         r"""
-        Imagine drawing the training set again and again. At one input, let $h$ be the truth, $f$ the fit, $\overline{f}$ the
-        fit's average over training sets, and $y = h + \varepsilon$ a new target. Split the error:
+        Imagine drawing the training set again and again. At one input, let $h$ be the truth, $f$ the fit,
+        $\overline{f}$ the fit's average over training sets, and $y = h + \varepsilon$ a new target. Split the error:
 
         $$f - y = (\overline{f} - h) + (f - \overline{f}) - \varepsilon$$
 

@@ -10,7 +10,7 @@ NOISE = 0.3
 SINE = br.Simulation(lambda X: np.sin(2 * np.pi * X[:, 0]), lambda rng, n: rng.uniform(size=(n, 1)), NOISE)
 BUMPS = br.GaussianBasis(20, 0.05, domain=(0, 1))
 GRID = np.linspace(0, 1, 120)
-FAMILIES = [br.Ridge, br.Lasso, br.ElasticNet, br.Horseshoe]
+FAMILIES: list[type[br.Prior]] = [br.Ridge, br.Lasso, br.ElasticNet, br.Horseshoe]
 BLUE, ORANGE, INK, GREY = (br.COLORS[name] for name in ("ridge", "lasso", "truth", "noise"))
 
 
@@ -26,14 +26,8 @@ def beliefs(page: br.Report) -> None:
         left = br.panel("The prior on one weight", "w", "density", yscale="log", ylim=(1e-3, 2))
         for name, w in weights.items():
             counts, edges = np.histogram(w, np.linspace(-8, 8, 66))
-            style = {"linewidth": 2.6} if name == chosen else {"linewidth": 1, "alpha": 0.5}
-            left.plot(
-                edges[1:] - np.diff(edges) / 2,
-                counts / w.size / np.diff(edges),
-                color=br.COLORS[name],
-                label=name,
-                **style,
-            )
+            centres, density = edges[1:] - np.diff(edges) / 2, counts / w.size / np.diff(edges)
+            left.plot(centres, density, color=br.COLORS[name], label=name, linewidth=2.6 if name == chosen else 0.7)
         right = br.panel("Five functions drawn from it", "x", "f(x)", ylim=(-15, 15))
         right.plot(GRID, functions[chosen].T, color=br.COLORS[chosen], linewidth=1.1, label=chosen)
         size = np.abs(weights[chosen])

@@ -42,11 +42,12 @@ def peak_and_mass(page: br.Report) -> None:
         start=0.4,
     )
     lasso = br.Regression(br.Lasso(lam=2000)).fit(X, Y)
+    mode = lasso.estimator.find_map(X, Y)
     ridge = br.Regression(br.Ridge(lam=50), noise=54).fit(X, Y).coefficients()
     page.findings(
         f"On the diabetes data, the ridge's MAP and mean differ by at most "
         f"{((ridge['map'] - ridge['mean']).abs() / ridge['sd']).max():.2f} posterior sds, which is Monte Carlo error.",
-        f"At λ = {lasso.map.lam:,.0f}, the lasso's MAP has {(lasso.map.w == 0).sum()} exact zeros among 10 weights. "
+        f"At λ = {mode.lam:,.0f}, the lasso's MAP has {(mode.w == 0).sum()} exact zeros among 10 weights. "
         "Its "
         f"{lasso.draws('w').size:,} posterior draws of weights hold {(lasso.draws('w') == 0).sum()}.",
     )
@@ -123,7 +124,7 @@ def general_optimiser(page: br.Report) -> None:
 
     fit, collapsed = ridge.fit(X, Y), optimise(ridge, initvals={"scale": 0.1})
     right = br.panel("Under a hyperprior", "column", "weight per sd of the column")
-    right.plot(list(X), fit.map.w, "o", color=BLUE, markersize=8, label="MAP at the median λ")
+    right.plot(list(X), ridge.find_map(X, Y).w, "o", color=BLUE, markersize=8, label="MAP at the median λ")
     right.plot(list(X), collapsed["w"], "x", color=ORANGE, label="pm.find_MAP")
     page.figure(
         [left, right],

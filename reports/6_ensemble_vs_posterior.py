@@ -22,11 +22,18 @@ def side_by_side(page: br.Report) -> None:
 
     def draw(log_lam: float) -> tuple[list, str]:
         here, fit = result.isel(lam=LOGS.index(log_lam)), bumps(br.Ridge(lam=np.exp(log_lam))).fit(x, y)
-        grid, thin = here["x"].values, {"alpha": 0.35, "linewidth": 0.8}
+        grid = here["x"].values
         ensemble = br.panel("20 data sets, one fit each", "x", "y", ylim=(-2, 2))
-        ensemble.plot(grid, here["member_fit"].T, color=ORANGE, label="MAP fits", **thin)
+        ensemble.plot(grid, here["member_fit"].T, color=ORANGE, label="MAP fits", alpha=0.35, linewidth=0.8)
         posterior = br.panel("One data set, 20 posterior draws", "x", "y", ylim=(-2, 2))
-        posterior.plot(grid, fit.design.transform(grid) @ fit.draws("w")[0, :20].T, color=BLUE, label="draws", **thin)
+        posterior.plot(
+            grid,
+            fit.design.transform(grid) @ fit.draws("w")[0, :20].T,
+            color=BLUE,
+            label="draws",
+            alpha=0.35,
+            linewidth=0.8,
+        )
         posterior.plot(x, y, "o", color=INK, markersize=3, label="data")
         for axes in (ensemble, posterior):
             axes.plot(grid, here["truth"], "--", color=INK, label="truth")
@@ -86,8 +93,8 @@ def the_bridge(page: br.Report) -> None:
         errors = result["truth_bias2"] + result["truth_variance"]
         axes = br.panel(prior.name, "variance + bias², for one truth", "truths")
         axes.hist(errors, bins=25, color=GREEN, alpha=0.4, label="truths from the prior")
-        axes.axvline(errors.mean(), color=GREEN, linewidth=3, label="their average")
-        axes.axvline(result["posterior_variance"], color=BLUE, linestyle="--", label="posterior variance")
+        axes.axvline(float(errors.mean()), color=GREEN, linewidth=3, label="their average")
+        axes.axvline(float(result["posterior_variance"]), color=BLUE, linestyle="--", label="posterior variance")
         panels.append(axes)
         findings.append(
             f"**{prior.name.capitalize()}:** variance {result['variance']:.4f} + bias² {result['bias2']:.4f}, against "

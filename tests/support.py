@@ -46,9 +46,9 @@ def plain_model(name, X, y):
 def assert_same_posterior(ours, theirs, names=("w", "intercept", "sigma", "scale")):
     """Means, sds and the 5% and 95% quantiles agree within their Monte Carlo errors."""
     for name in names:
-        pair = [np.moveaxis(np.atleast_3d(posterior[name].values), -1, 0) for posterior in (ours, theirs)]
-        if np.ptp(pair[0]) == 0:
+        if np.ptp(ours[name].values) == 0:
             continue
+        pair = [np.moveaxis(np.atleast_3d(posterior[name].values), -1, 0) for posterior in (ours, theirs)]
         pair = [np.log(draws) for draws in pair] if name == "scale" else pair
         statistics = {
             "mean": (lambda d: d.mean(axis=(1, 2)), {"method": "mean"}),

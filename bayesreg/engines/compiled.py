@@ -12,7 +12,7 @@ from numba.extending import get_cython_function_address
 from bayesreg.arrays import Array
 
 # Sums may be reordered, for SIMD; infinities and NaNs keep their meaning, since a Metropolis step relies on them.
-OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 kernel: Callable[..., Any] = partial(numba.njit, cache=True, **OPTIONS)
 # Called only from kernels, so it needs neither a Python wrapper nor a cache entry.
 helper: Callable[..., Any] = numba.extending.register_jitable(**OPTIONS)

@@ -65,7 +65,7 @@ class Hyperposterior:
         else:
             power, relative = data.dof - 1, q / data.y_sd**2
             root = np.sqrt(power**2 + 4 * relative)
-            mode, width = np.log(2 * q / (power + root)) / 2, 1 / np.sqrt(2 * root)
+            mode, width = np.log(2 * q / (power + root)) / 2, 1 / np.sqrt(np.maximum(2 * root, 1))
             log_p += np.log(width)
         if self.scale is None:
             log_p -= np.log(np.pi * np.cosh(log_ratio + np.log(data.variance) / 2))  # the half-Cauchy, in logs

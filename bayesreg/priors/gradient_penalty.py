@@ -8,6 +8,7 @@ first order, lam = n s² of this penalty (Bishop 1995). Slopes are per sd of eac
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.sparse import eye_array, sparray
 
 from bayesreg.arrays import Array
@@ -17,6 +18,7 @@ from bayesreg.priors.ridge import Ridge
 
 # Q is singular wherever weights can change without tilting f: a constant, or more basis functions than points.
 # Raising its eigenvalues to this share of the largest keeps the prior proper and leaves those directions free.
+# Those that do not move f at the rows either are idle, and get a plain ridge, so that their weights stay readable.
 FLOOR = 1e-9
 
 
@@ -31,7 +33,7 @@ class GradientPenalty(Ridge):
     )
 
     def root(self, design: Design, values: Array) -> sparray:
-        root = eye_array(len(design.kept), format="lil")
+        root, X = eye_array(len(design.kept), format="lil"), design.matrix(values)
         for index, term, span in design.expansion.spans():
             block = np.flatnonzero((span.start <= design.kept) & (design.kept < span.stop))
             if not isinstance(term, Basis) or not len(block):
@@ -39,6 +41,8 @@ class GradientPenalty(Ridge):
             x = values[:, index][~np.isnan(values[:, index])]
             slopes = term.slopes(x)[:, design.kept[block] - span.start] / design.spread[block]
             slopes *= x.std() if design.standardized else 1
-            eigenvalues, vectors = np.linalg.eigh(slopes.T @ slopes / len(values))
+            Q, gram = slopes.T @ slopes / len(values), X[:, block].T @ X[:, block] / len(values)
+            idle = null_space(Q / (np.trace(Q) or 1) + gram / (np.trace(gram) or 1), rcond=1e-13)
+            eigenvalues, vectors = np.linalg.eigh(Q + idle @ idle.T)
             root[np.ix_(block, block)] = vectors / np.sqrt(np.maximum(eigenvalues, FLOOR * eigenvalues[-1] or 1))
         return root.tocsr()

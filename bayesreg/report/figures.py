@@ -80,7 +80,7 @@ def forest(found: Analysis) -> Axes:
         axes.plot([], [], "o-", color=colour[name], markerfacecolor="white", label=_label(f"{name} posterior"))
         if fit.map:
             w, y = fit.map.w[shown], heights.sel(model=name).values
-            marks = {"linestyle": "", "color": INK, "zorder": 5}
+            marks: dict[str, Any] = {"linestyle": "", "color": INK, "zorder": 5}
             axes.plot(w[w != 0], y[w != 0], marker="|", markersize=9, markeredgewidth=1.4, label="MAP", **marks)
             if (w == 0).any():
                 axes.plot(w[w == 0], y[w == 0], marker="x", markersize=6, label="MAP exactly 0", **marks)
@@ -120,7 +120,7 @@ def curve(name: str, fit: BaseFit) -> Axes:
     x, seen = (values.astype("datetime64[s]") for values in (grid * 86400, data.values[:, 0] * 86400))
     if column.kind != "date":
         x, seen = grid, data.values[:, 0]
-    band = {"color": COLORS["posterior"], "alpha": 0.18, "linewidth": 0}
+    band: dict[str, Any] = {"color": COLORS["posterior"], "alpha": 0.18, "linewidth": 0}
     axes.fill_between(x, bands["lower"], bands["upper"], label=f"{level} posterior predictive", **band)
     axes.plot(seen, y, ".", color=INK, markersize=4, alpha=0.6, label="data")
     axes.plot(x, bands["mean"], color=COLORS["posterior"], linewidth=2.2, label="posterior mean")
@@ -230,7 +230,11 @@ def ranks(name: str, fit: BaseFit) -> Axes:
     variable, draws = fit.slowest()
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset({"v": (SAMPLE_DIMS, draws)}, {"chain": range(len(draws))})})
     visuals = {"title": False, "remove_axis": False, "ecdf_lines": {"width": 1}}
-    options = {"method": "envelope", "envelope_prob": 0.99, "stats": {"ecdf_pit": {"n_simulations": 200}}}
+    options: dict[str, Any] = {
+        "method": "envelope",
+        "envelope_prob": 0.99,
+        "stats": {"ecdf_pit": {"n_simulations": 200}},
+    }
     _, axes = _from_arviz(azp.plot_rank, tree, visuals=visuals, **options)
     for chain, colour in enumerate(PALETTE[: len(draws)]):
         axes.plot([], [], color=colour, label=f"chain {chain + 1}")

@@ -21,7 +21,7 @@ SIGNIFICANT = 0.01
 
 def largest_effects(fits: list[Fit], count: int) -> list[int]:
     """The features with the largest posterior mean weight in any of the fits, in the design's order."""
-    sizes = np.max([np.abs(fit.predictive.w.mean(axis=0)) for fit in fits], axis=0)
+    sizes = np.abs(np.array([fit.predictive.w.mean(axis=0) for fit in fits])).max(axis=0)
     return sorted(np.argsort(-sizes, kind="stable")[:count].tolist())
 
 

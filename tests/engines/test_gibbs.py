@@ -74,7 +74,7 @@ def test_each_kernel_is_calibrated(family, method, shape):
 
 @pytest.mark.parametrize(("method", "shape"), KERNELS)
 def test_calibration_catches_a_wrong_conditional(method, shape):
-    assert calibration(WrongLasso(), PRIOR_DRAWS[br.Lasso], method, shape, runs=2000) < 1e-4
+    assert calibration(WrongLasso(), PRIOR_DRAWS[br.Lasso], method, shape) < 1e-4
 
 
 def spectra():

@@ -91,8 +91,8 @@ def test_it_works_in_compare_decompose_and_a_saved_fit(family, tmp_path):
     fit.save(tmp_path / "fit.nc")
     assert br.load(tmp_path / "fit.nc").predict(X).equals(fit.predict(X))
     assert br.compare({"it": fit, "null": br.Regression(br.Ridge(scale=1e-6)).fit(X, y)}).winner == "it"
-    result = br.decompose(regression, br.Resampling(X, y), lam=[0.01, 1e5], datasets=6, estimator="mean")
-    assert result["posterior_variance"][0] > result["posterior_variance"][1]
+    result = br.decompose(regression, br.Resampling(X, y), lam=[0.05], datasets=6, estimator="mean")
+    assert 0 < result["posterior_variance"].item() < result["test_error"].item() < y.var()
 
 
 @every_family

@@ -1,0 +1,52 @@
+"""Every library call, warm and on every core: on a small table, a usual one, and one with ten times its rows."""
+
+import tempfile
+
+from timing import ROOT, duration, head, row, simulate, warm
+
+import bayesreg as br
+
+SHAPES = [(50, 4), (700, 15), (7000, 15)]
+LASSO = br.Regression(br.Lasso())
+
+
+def jobs(X, y, folder):
+    fits, table, path = (
+        {"ridge": br.Regression().fit(X, y), "lasso": LASSO.fit(X, y)},
+        br.Resampling(X, y),
+        f"{folder}/fit.nc",
+    )
+    for name, family in br.Prior.families.items():
+        yield f"`fit`, {name}", lambda family=family: br.Regression(family()).fit(X, y)
+    for basis in (br.Polynomial(3), br.Spline(6), br.GaussianBasis(6, 1, (-3, 3))):
+        yield (
+            f"`fit`, lasso with `{type(basis).__name__}`",
+            lambda basis=basis: br.Regression(br.Lasso(), basis).fit(X, y),
+        )
+    student_t = br.CustomModel.from_file(ROOT / "models" / "student_t.py")
+    yield from {
+        "`fit`, lasso by NUTS": lambda: LASSO.fit(X, y, engine="nuts"),
+        "`fit`, models/student_t.py": lambda: student_t.fit(X, y),
+        "`find_map`, lasso at a given lam": lambda: br.Regression(br.Lasso(lam=5)).find_map(X, y),
+        "`to_pymc`": lambda: LASSO.to_pymc(X, y),
+        "`predict`, every row": lambda: fits["lasso"].predict(X),
+        "`save`": lambda: fits["lasso"].save(path),
+        "`load`": lambda: br.load(path),
+        "`BayesianRegressor`, fit and predict": lambda: br.BayesianRegressor().fit(X, y).predict(X, return_std=True),
+        "`compare`, two fits": lambda: br.compare(fits),
+        "`cross_validate`, lasso": lambda: br.cross_validate(LASSO, X, y),
+        "`decompose`, 100 lasso resamples": lambda: br.decompose(LASSO, table),
+        "`choose_lam`, lasso": lambda: br.choose_lam(LASSO, X, y),
+        "`standard_errors`": lambda: br.standard_errors(fits["lasso"]),
+        "`workflow`": lambda: br.workflow(X, y),
+        "`bridge`, ridge": lambda: br.bridge(br.Regression(br.Ridge(scale=1), noise=1), X),
+    }.items()
+
+
+with tempfile.TemporaryDirectory() as folder:
+    head("Call", *(f"{rows:,} x {columns}" for rows, columns in SHAPES))
+    for same in zip(*(jobs(*simulate(*shape), f"{folder}/{shape[0]}") for shape in SHAPES), strict=True):
+        row(same[0][0], *(duration(warm(job, 1)[0]) for _, job in same))
+    diabetes = br.load_example()
+    times = (duration(warm(lambda p=p: br.Regression(p).fit(*diabetes), 9)[0]) for p in (br.Ridge(), br.Lasso()))
+    print("\nA warm `fit` on diabetes takes {} for the ridge and {} for the lasso.".format(*times))
