@@ -77,6 +77,16 @@ class CustomModel(Estimator["CustomFit"]):
             raise InputError(f'The model "{self.name}" cannot be used: {"; ".join(faults)}.')
         return model
 
+    def _check_predictions(self, predictive: GraphPredictive, X: Array) -> None:
+        with _blaming(f'The model "{self.name}" cannot predict other rows: take every row count from "X"', None):
+            means, first = predictive.means(X), predictive.means(X[:2]).reshape(-1, 2)
+        if not np.allclose(means[:, :2], first, rtol=1e-6, atol=1e-9 * np.abs(means).max()):
+            raise InputError(
+                f'In the model "{self.name}", one row\'s "mu" depends on other rows: use no statistic of "X" in it.'
+            )
+        if not 0.1 < np.mean(predictive.replicates(X, np.random.default_rng(0)) < means) < 0.9:
+            raise InputError(f'In the model "{self.name}", "mu" must be the mean of "y", in the same units.')
+
     def fit_data(
         self, data: Data, *, draws: int, chains: int, engine: str, seed: int | None, quick: bool = False
     ) -> "CustomFit":
@@ -98,9 +108,9 @@ class CustomModel(Estimator["CustomFit"]):
             (*SAMPLE_DIMS, "unconstrained"),
             tree.sample_stats["unconstrained_draw"].values,
         )
-        with _blaming(f'The model "{self.name}" cannot predict other rows: take every row count from "X"', None):
-            first = [values[0, :1] for _, values in posterior.values()]
-            GraphPredictive(program, first).means(X[:-1]).reshape(len(X) - 1)
+        self._check_predictions(
+            GraphPredictive(program, [values[0, -200:] for _, values in posterior.values()]), X[:50]
+        )
         return CustomFit(self, data, design, samples, {"engine": "nuts", "seed": seed})
 
 
@@ -111,6 +121,12 @@ class CustomMode:
     design: Design
     point: dict[str, Array]
     predictive: GraphPredictive
+    logged: bool
+
+    def predict(self, X: Any) -> Array:
+        once = GraphPredictive(self.predictive.program, [values[:1] for values in self.predictive.draws])
+        values = once.means(self.design.transform(X))[0]
+        return np.exp(values) if self.logged else values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,7 +171,7 @@ class CustomFit(BaseFit):
         # Plug-in intervals are simulated, so the one point is repeated.
         repeated = [np.repeat(np.array(value)[None], 1000, axis=0) for value in found[0]]
         point = dict(zip(self._program.compiled.names, found[0], strict=True))
-        return CustomMode(self.design, point, GraphPredictive(self._program, repeated))
+        return CustomMode(self.design, point, GraphPredictive(self._program, repeated), self.data.logged)
 
     @property
     def map(self) -> CustomMode | None:

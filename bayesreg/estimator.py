@@ -30,6 +30,8 @@ def resolve_seed(seed: int | None) -> int:
     if seed is None:
         return int(np.random.default_rng().integers(2**31))
     require_count("seed", seed, least=0)
+    if seed >= 2**32:
+        raise InputError(f"seed must be below {2**32:,}, not {seed}.")
     return int(seed)
 
 

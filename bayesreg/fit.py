@@ -15,10 +15,12 @@ from bayesreg.estimator import BaseFit
 from bayesreg.mode import Mode
 from bayesreg.predictive import LinearPredictive
 
-NO_NOISE = (
-    "The predictors fit the target exactly, so there is no noise to infer: the MAP is right, but the intervals "
-    "show only rounding. If the target is measured with error, give its sd as noise."
-)
+STAND_INS = {
+    "noiseless": "The predictors fit the target exactly, so there is no noise to infer: the MAP is right, but the "
+    "intervals show only rounding. If the target is measured with error, give its sd as noise.",
+    "repeats": "Some rows are exact repeats: with this many columns they would pass for an absence of noise, so the "
+    "noise sd is fixed at its estimate from the distinct rows. If they are copies, remove them.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +51,10 @@ class Fit(BaseFit):
         return self.estimator.pymc_model(self.data)
 
     @property
+    def noiseless(self) -> bool:
+        return self.info["stand_in"] == "noiseless"
+
+    @property
     def learned(self) -> list[str]:
         """Those of intercept, sigma and scale that were sampled, not fixed."""
         return [name for name in ("intercept", "sigma", "scale") if np.ptp(self.draws(name)) > 0]
@@ -63,7 +69,7 @@ class Fit(BaseFit):
         return bool(screened) or self.convergence.ok
 
     def cautions(self) -> list[str]:
-        return super().cautions() + [NO_NOISE] * self.info["noiseless"]
+        return super().cautions() + ([STAND_INS[self.info["stand_in"]]] if self.info["stand_in"] else [])
 
     @property
     def refit_seconds(self) -> float:

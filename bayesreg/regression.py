@@ -1,7 +1,7 @@
 """A prior, a basis and a noise model: the recipe from which come the PyMC model, the MAP and the posterior."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,16 @@ class Regression(Estimator[Fit]):
         root = self.prior.root(design, data.values)
         with one_blas_thread():
             reduced = Reduced.of(X if root is None else X @ root, data.y, self.intercept)
-        return Training(data, design, reduced, root, self.prior, self.noise)
+        training = Training(data, design, reduced, root, self.prior, self.noise, self.noise)
+        if self.noise is not None or not reduced.exact_fit:
+            return training
+        distinct = np.unique(np.column_stack([X, data.y]), axis=0, return_index=True)[1]
+        if len(distinct) == len(data.y) or (alone := self.train(data.take(distinct))).stand_in:
+            return replace(training, noise=reduced.rounding_noise, stand_in="noiseless")
+        # Only repeated rows made the fit look exact. One repeat still leaves sigma a proper posterior.
+        return (
+            training if len(data.y) - len(distinct) == 1 else replace(training, noise=alone.sigma, stand_in="repeats")
+        )
 
     def to_pymc(self, X: Any, y: Any) -> Any:
         """A plain `pm.Model`. Its `pm.Data` "X" holds the design matrix, not the raw table: see `design`."""
@@ -105,7 +114,7 @@ class Regression(Estimator[Fit]):
             | {name: (SAMPLE_DIMS, values) for name, values in scalars.items()},
             "sample_stats": {name: (SAMPLE_DIMS, values) for name, values in stats.items()},
         }
-        info = {"engine": engine, "seed": seed, "noiseless": int(training.noiseless), **result.attrs}
+        info = {"engine": engine, "seed": seed, "stand_in": training.stand_in, **result.attrs}
         mode = _mode(training, lam or float(np.median(lams)), conditional=lam is None) if self.prior.penalty else None
         return Fit(self, training.data, training.design, samples, info, mode)
 

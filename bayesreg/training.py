@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import sparray
@@ -26,14 +27,9 @@ class Training:
     root: sparray | None
     prior: Prior
     given_noise: float | None
-
-    @property
-    def noiseless(self) -> bool:
-        return self.given_noise is None and self.reduced.exact_fit
-
-    @property
-    def noise(self) -> float | None:
-        return self.reduced.rounding_noise if self.noiseless else self.given_noise
+    # What the engines hold sigma at: the given noise, or a stand-in where sigma has no proper posterior.
+    noise: float | None
+    stand_in: Literal["", "noiseless", "repeats"] = ""
 
     @cached_property
     def sigma(self) -> float:

@@ -89,3 +89,17 @@ def test_a_file_that_breaks_the_contract_is_told_what_is_missing(tmp_path, sourc
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(br.InputError, match=cause):
         br.CustomModel.from_file(tmp_path / "mine.py").fit(*simulate(10, 2))
+
+
+@pytest.mark.parametrize("cause", ["depends on other rows", "must be the mean"])
+def test_a_model_whose_predictions_would_be_wrong_is_refused(cause):
+    def build(X, y):
+        with pm.Model() as model:
+            x = pm.Data("X", X)[:, 0]
+            mu = pm.Deterministic("mu", pm.Normal("w") * (x - x.mean() if "rows" in cause else x))
+            pm.Normal("y", mu + 30, observed=y)
+        return model
+
+    X, y = simulate(10, 1)
+    with pytest.raises(br.InputError, match=cause):
+        br.CustomModel(build).fit(X, y + 27, draws=50)

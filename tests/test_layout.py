@@ -23,7 +23,7 @@ LAYERS = [
     "priors",
     "design predictive",
     "bases data",
-    "arrays errors files parallel",
+    "arrays errors files parallel words",
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 MODULES = {

@@ -9,7 +9,8 @@ from bayesreg.arrays import Array
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MAX_DIVERGENT_SHARE = 0.002
-MOST_JUDGED = 100
+FEWEST_JUDGED = 100
+CLEAR_ESS = 2.5 * MIN_ESS  # a screened ESS above this leaves no doubt
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,11 @@ class Convergence:
 
     @classmethod
     def of(cls, variables: list[Array], divergences: int = 0) -> "Convergence":
-        """Each array is (chain, draw, variables). From a wide one, the 100 that screen worst are judged."""
+        """Each array is (chain, draw, variables). From a wide one, all in doubt are judged, and 100 at least."""
         from arviz_stats.base import array_stats
 
-        worst = [part[..., np.argsort(screen(part))[:MOST_JUDGED]] for part in variables]
+        screened = [(part, screen(part)) for part in variables]
+        worst = [part[..., np.argsort(ess)[: max(FEWEST_JUDGED, (ess < CLEAR_ESS).sum())]] for part, ess in screened]
         values = np.ascontiguousarray(np.moveaxis(np.concatenate(worst, axis=-1), -1, 0))
         count, draws = len(values), values[0].size
         if values.shape[1] == 1:  # R-hat needs two chains: compare the halves
@@ -63,7 +65,8 @@ class Convergence:
 def screen(values: Array) -> Array:
     """A rough ESS for each variable, the lower of its location's and its spread's, from batch means.
 
-    It is cut to 0 where half-chains differ by enough to threaten R-hat.
+    It is cut to 0 where half-chains differ by enough to threaten R-hat. Heavy tails always leave doubt, since
+    ArviZ works on ranks and this does not.
     """
     chains, draws, count = values.shape
     if draws < 64 or not count:
@@ -78,10 +81,11 @@ def screen(values: Array) -> Array:
         total = variance - means.mean(axis=0) ** 2
         agree = means.reshape(2 * chains, -1, count).mean(axis=1).var(axis=0, ddof=1) < 0.012 * total
         ess = np.minimum(ess, agree * len(means) * total / (means.var(axis=0, ddof=1) + 1e-300))
-    return ess
+    heavy_tailed = total > 0.55 * variance  # that share is 0.36 for a normal, and 0.5 for a Laplace
+    return np.where(heavy_tailed, np.minimum(ess, CLEAR_ESS - 1), ess)
 
 
 def has_mixed(variables: list[Array]) -> bool:
     """ArviZ's verdict on whichever variables do not pass the screen with a wide margin."""
-    doubtful = [part[..., screen(part) < 2.5 * MIN_ESS] for part in variables]
+    doubtful = [part[..., screen(part) < CLEAR_ESS] for part in variables]
     return not any(part.size for part in doubtful) or Convergence.of(doubtful).ok

@@ -70,7 +70,7 @@ class Hyperposterior:
         if self.scale is None:
             log_p -= np.log(np.pi * np.cosh(log_ratio + np.log(data.variance) / 2))  # the half-Cauchy, in logs
         log_sigma = mode[:, None] + (width[:, None] * offsets if width.any() else 0)
-        variance = np.exp(2 * np.minimum(log_sigma, 340))
+        variance = np.exp(2 * np.clip(log_sigma, np.log(data.y_sd) - 150, 340))
         log_joint = log_p[:, None] - data.dof * (log_sigma + np.log(2 * np.pi) / 2) - q[:, None] / (2 * variance)
         if self.noise is None:
             log_joint += log_sigma + np.log(np.sqrt(2 / np.pi) / data.y_sd) - variance / (2 * data.y_sd**2)

@@ -50,14 +50,20 @@ def _shifted_solves(grams: Array, moments: Array, shifts: Array) -> Array:
 
 def _sparse_path(R: Array, z: Array, penalty: Penalty, lams: Array) -> Array:
     """From the strongest penalty down, each solution starting from the one before."""
+    from bayesreg.engines.active_set import lasso_path
+
     order, w = np.argsort(-lams), np.empty((len(lams), R.shape[1]))
     if not penalty.l2:
-        from bayesreg.engines.active_set import lasso_path
-
         w[order] = lasso_path(np.array(R.T, order="C"), np.array(z), lams[order] * penalty.l1)
         return w
     residual, previous = z, np.abs(z @ R).max() / penalty.l1
     for index in order:
+        l1, l2 = lams[index] * penalty.l1, lams[index] * penalty.l2
+        if l2 < 1e-9 * np.vdot(R, R):
+            # The dual's residual would drown in rounding. Slower but safe: a lasso, with the ridge as extra rows.
+            columns = np.hstack([R.T, np.sqrt(l2) * np.eye(R.shape[1])])
+            w[index] = lasso_path(np.ascontiguousarray(columns), np.append(z, np.zeros(R.shape[1])), np.array([l1]))[0]
+            continue
         # Newton's method is quick from near by, so a long way down is taken in steps.
         for lam in (*(previous * 0.2 ** np.arange(1, np.log(max(previous / lams[index], 1)) / np.log(5))), lams[index]):
             w[index], residual = _elastic_net(R, z, lam * penalty.l1, lam * penalty.l2, residual)

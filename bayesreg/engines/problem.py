@@ -4,12 +4,25 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import lapack, qr
 
 from bayesreg.arrays import Array, chunks
 from bayesreg.priors.base import Prior
 
 RANK_TOLERANCE = 1e-12
+
+
+def _svd(A: Array) -> tuple[Array, Array, Array, int]:
+    """U, d, V' and the rank. Where columns differ hugely in size, Jacobi's method keeps the small ones' directions."""
+    U, d, directions = np.linalg.svd(A, full_matrices=False)
+    norms = np.linalg.norm(A, axis=0)
+    if d[-1] > 1e-6 * d[0] or norms.max() <= 1e4 * norms[norms > 0].min(initial=np.inf):
+        return U, d, directions, int((d > RANK_TOLERANCE * d[0]).sum())
+    wide = A.shape[0] < A.shape[1]
+    d, left, right, work, *_ = lapack.dgejsv(A.T if wide else A, joba=2)
+    rank = np.linalg.matrix_rank(A / np.maximum(norms, 1e-30 * norms.max()), rtol=RANK_TOLERANCE)
+    U, V = (right, left) if wide else (left, right)
+    return U, d * work[0] / work[1], V.T, min(int(rank), int((d > 0).sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +49,8 @@ class Reduced:
             factor = np.vstack([factor, np.column_stack([X[block], centred[block]])])
             if len(factor) > 2 * columns:
                 factor = qr(factor, mode="raw", check_finite=False)[1]
-        U, d, directions = np.linalg.svd(factor[:, :-1], full_matrices=False)
-        rank = min(int((d > RANK_TOLERANCE * d[0]).sum()), rows - intercept)
+        U, d, directions, rank = _svd(factor[:, :-1])
+        rank = min(rank, rows - intercept)
         z = U[:, :rank].T @ factor[:, -1]
         rss = float(np.sum((factor[:, -1] - U[:, :rank] @ z) ** 2)) if rank < rows - intercept else 0.0
         squares = float(d @ d) / rows

@@ -17,9 +17,9 @@ from bayesreg.arrays import subsample
 from bayesreg.estimator import SAMPLE_DIMS, BaseFit
 from bayesreg.fit import Fit
 from bayesreg.report.style import COLORS, GREY, HEIGHT, INK, PALETTE, WIDTH, dress, panel, shorten, styled
-from bayesreg.report.words import percent
 from bayesreg.studies.analysis import PROB, Analysis, Strength
 from bayesreg.studies.holdout import HeldOut
+from bayesreg.words import percent
 
 PLOTTED_ROWS = 1000
 LEVELS = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])

@@ -27,7 +27,7 @@ from pygments.lexers import get_lexer_by_name
 from bayesreg.errors import InputError
 from bayesreg.files import staged
 from bayesreg.report.style import to_svg
-from bayesreg.report.words import number
+from bayesreg.words import number
 
 type Panels = Axes | Figure | Sequence[Axes | Figure]
 

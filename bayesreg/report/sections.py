@@ -5,9 +5,9 @@ import pandas as pd
 
 from bayesreg.report import figures, verdict
 from bayesreg.report.page import Report
-from bayesreg.report.words import count, listing, literal, name, number, percent
 from bayesreg.studies.analysis import PROB, Analysis
 from bayesreg.studies.checks import agrees
+from bayesreg.words import count, listing, literal, name, number, percent
 
 LEVEL = percent(PROB)
 
@@ -281,7 +281,7 @@ def checks(page: Report, found: Analysis) -> None:
     faults = [verdict.misfit(found, fault) for fault in found.misfits]
     none = (
         "There are too few rows, or too little noise, to check the residuals."
-        if len(found.data.y) < 20 or found.first.info["noiseless"]
+        if len(found.data.y) < 20 or found.first.noiseless
         else "No clear bend, skew, heavy tail or uneven noise."
     )
     page.findings(

@@ -10,9 +10,9 @@ from bayesreg import __version__
 from bayesreg.files import csv_text
 from bayesreg.report import sections, summary, verdict
 from bayesreg.report.page import Report
-from bayesreg.report.words import count, listing, literal
 from bayesreg.studies.analysis import Analysis
 from bayesreg.studies.nuts_check import NutsCheck
+from bayesreg.words import count, listing, literal
 
 PACKAGES = ("pymc", "arviz", "nutpie", "numpy", "numba")
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayesreg.fit import NO_NOISE
-from bayesreg.report.words import count, listing, literal, name, number, percent
+from bayesreg.fit import STAND_INS
 from bayesreg.studies.analysis import PROB, Analysis
 from bayesreg.studies.checks import SENSITIVE, Misfit, agrees
+from bayesreg.words import count, listing, literal, name, number, percent
 
 ADVICE = {
     "curve": "The residuals bend along {where}, which a straight line misses: the bend explains {share} of them. "
@@ -148,7 +148,6 @@ def unreliable_rows(found: Analysis) -> str:
     if not scores:
         return "**LOO is reliable for every row scored:** no Pareto k is too high."
     rows = np.unique(np.concatenate([score.unreliable for score in scores.values()]))
-    named = listing([str(found.data.labels[row] + 1) for row in rows], 12)
     grouped = [
         f"{literal(model)} in {score.refits} groups"
         for model, score in scores.items()
@@ -161,7 +160,7 @@ def unreliable_rows(found: Analysis) -> str:
     )
     return (
         f"**LOO's shortcut is unreliable for {count(len(rows), 'row')}** (Pareto k too high), because each sways the "
-        f"fit: data row{'s' * (len(rows) > 1)} {named}. They were scored {how}."
+        f"fit: {found.comparison.refitted}. They were scored {how}."
     )
 
 
@@ -169,12 +168,12 @@ def sentences(found: Analysis) -> tuple[bool, list[str]]:
     """Whether all is well, and the verdict. Anything that undermines the rest comes first."""
     trusted, first = trust(found)
     lines = [first, prediction(found), strength(found), map_alone(found)]
-    if noiseless := found.first.info["noiseless"]:
-        lines.insert(int(not trusted), "**{}:** {}".format(*NO_NOISE.split(": ", 1)))
+    if stand_in := found.first.info["stand_in"]:
+        lines.insert(int(not trusted), "**{}:** {}".format(*STAND_INS[stand_in].split(": ", 1)))
     if found.misfits:
         kinds = {"curve": "a bend in the trend", "uneven": "uneven noise", "skew": "skew", "tails": "heavy tails"}
         missed = listing([kinds[fault.kind] for fault in found.misfits])
         lines.append(
             f"**The {next(iter(found.regressions))}'s residuals show {missed}.** The checks below say what to try."
         )
-    return trusted and not noiseless, lines
+    return trusted and not stand_in, lines

@@ -71,7 +71,7 @@ def misfits(fit: Fit) -> list[Misfit]:
     from scipy import stats
 
     data = fit.data.take(subsample(len(fit.data.y), 5000))
-    if len(data.y) < 20 or fit.info["noiseless"]:
+    if len(data.y) < 20 or fit.noiseless:
         return []
     fitted = fit.predictive.moments(fit.design.matrix(data.values))[0]
     residuals = data.y - fitted

@@ -10,13 +10,16 @@ import numpy as np
 import pandas as pd
 
 from bayesreg.arrays import Array, Indices, subsample
+from bayesreg.data.columns import Data
 from bayesreg.errors import InputError
 from bayesreg.estimator import MAX_POINTWISE, SAMPLE_DIMS, BaseFit
 from bayesreg.parallel import each
+from bayesreg.words import listing, number
 
 # Below an elpd difference of 4, its standard error cannot be trusted and it matters little (Sivula et al. 2020).
 SMALL_DIFFERENCE = 4
 REFIT_BUDGET_SECONDS = 20
+IMPOSSIBLE = -1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +77,32 @@ class Comparison:
     verdict: str
     winner: str | None
     loo: dict[str, Loo]
+    refitted: str  # the rows that any model had to be refitted for, in words
+
+    def _words(self) -> str:
+        return self.verdict + f" Scored by refitting: {self.refitted}." * bool(self.refitted)
 
     def __repr__(self) -> str:
-        return f"{self.verdict}\n{self.table.to_string(float_format='{:.1f}'.format)}"
+        return f"{self._words()}\n{self.table.to_string(float_format=_elpd)}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self.verdict)}</p>{self.table.to_html(float_format='{:.1f}'.format)}"
+        return f"<p>{escape(self._words())}</p>{self.table.to_html(float_format=_elpd)}"
+
+
+def _elpd(value: float) -> str:
+    return number(value) if abs(value) > 1e9 else f"{value:,.1f}"
+
+
+def name_rows(data: Data, rows: Indices) -> str:
+    """Counted from 1 where the table has no labels of its own, as a file has not."""
+    labels = data.labels[rows]
+    counted = (
+        data.labels.dtype.kind == "i"
+        and data.labels.is_monotonic_increasing
+        and data.labels[-1] < len(data.y) + data.rows_dropped
+    )
+    noun = f"{'data ' * bool(counted)}row{'s' * (len(rows) > 1)}"
+    return f"{noun} {listing(list(map(str, labels + 1 if counted else labels)), 12)}"
 
 
 def compare(fits: Mapping[str, BaseFit]) -> Comparison:
@@ -97,8 +120,15 @@ def compare(fits: Mapping[str, BaseFit]) -> Comparison:
     rows = subsample(total, MAX_POINTWISE // max(len(fit.predictive) for fit in fits.values()))
     scores = {name: loo(fit, rows) for name, fit in fits.items()}
     pointwise = pd.DataFrame({name: score.elpd for name, score in scores.items()})
-    pointwise = pointwise[pointwise.sum().sort_values(ascending=False, kind="stable").index]
-    gaps, to_error = pointwise.sub(pointwise.iloc[:, 0], axis=0), total / np.sqrt(len(rows))
+    # Where the other rows fit exactly, a row's score is minus infinity but for rounding, and cannot rank the models.
+    hopeless = (pointwise < IMPOSSIBLE).all(axis=1).to_numpy() & (pointwise > IMPOSSIBLE).any(axis=None)
+    ranked = pointwise.mul(~hopeless, axis=0)
+    order = ranked.sum().sort_values(ascending=False, kind="stable").index
+    pointwise, gaps, to_error = (
+        pointwise[order],
+        ranked[order].sub(ranked[order[0]], axis=0),
+        total / np.sqrt(len(rows)),
+    )
     table = pd.DataFrame(
         {
             "rank": range(len(fits)),
@@ -112,14 +142,19 @@ def compare(fits: Mapping[str, BaseFit]) -> Comparison:
     )
     verdict, winner = _verdict(table)
     if doubtful := [str(name) for name, fit in fits.items() if not fit.converged]:
-        verdict, winner = f"The sampling of {join(doubtful)} has not converged, so this is provisional. {verdict}", None
+        verdict, winner = (
+            f"The sampling of {listing(doubtful)} has not converged, so this is provisional. {verdict}",
+            None,
+        )
+    if hopeless.any():
+        verdict += (
+            f" That leaves aside {name_rows(first.data, rows[hopeless])}, which no model gives a chance: the other "
+            "rows fit exactly."
+        )
     if len(rows) < total:
         verdict += f" LOO was estimated from {len(rows):,} of the {total:,} rows, picked at random."
-    return Comparison(table, verdict, winner, scores)
-
-
-def join(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    unreliable = np.unique(np.concatenate([score.unreliable for score in scores.values()]))
+    return Comparison(table, verdict, winner, scores, name_rows(first.data, unreliable) if len(unreliable) else "")
 
 
 def _verdict(table: pd.DataFrame) -> tuple[str, str | None]:
@@ -128,10 +163,7 @@ def _verdict(table: pd.DataFrame) -> tuple[str, str | None]:
         return f"Only {best} was fitted, so there is nothing to compare it with.", None
 
     def gap(row: pd.Series) -> str:
-        difference, error = (
-            f"{value:.1f}" if value < 1e6 else f"{value:.1e}" for value in (abs(row.elpd_diff), row.dse)
-        )
-        return f"{difference} ± {error}"
+        return f"{_elpd(abs(row.elpd_diff))} ± {_elpd(row.dse)}"
 
     behind = -others["elpd_diff"] > np.maximum(SMALL_DIFFERENCE, 2 * others["dse"])
     if behind.all():
@@ -140,8 +172,8 @@ def _verdict(table: pd.DataFrame) -> tuple[str, str | None]:
     level = others[~behind]
     why = "too small to matter" if -level["elpd_diff"].min() <= SMALL_DIFFERENCE else "within its error"
     text = (
-        f"In prediction, {join([best, *map(str, level.index)])} are indistinguishable: the "
+        f"In prediction, {listing([best, *map(str, level.index)])} are indistinguishable: the "
         f"{'largest ' * (len(level) > 1)}gap in LOO log score (elpd), {gap(level.iloc[-1])}, is {why}."
     )
     worse = [f"{name} (by {gap(row)})" for name, row in others[behind].iterrows()]
-    return text + (f" Clearly behind: {join(worse)}." if worse else ""), None
+    return text + (f" Clearly behind: {listing(worse)}." if worse else ""), None

@@ -56,8 +56,10 @@ def decompose(
         raise InputError(f'estimator must be "map" or "mean", not {estimator!r}.')
 
     def along(dim: str, labels: Any, parts: list[xr.Dataset]) -> xr.Dataset:
-        varying = [name for name in parts[0].data_vars if name not in ("x", "truth", "observed")]
-        joined = xr.concat(parts, dim, data_vars=varying, coords="minimal", compat="override", join="outer")
+        if not parts:
+            raise InputError(f"The list for {dim} is empty.")
+        shared = parts[0][[name for name in ("x", "truth", "observed") if name in parts[0]]]
+        joined = xr.concat([part.drop_vars(shared.data_vars) for part in parts], dim, data_vars="all").assign(shared)
         return joined.assign_coords({dim: list(labels)})
 
     def one_size(model: Estimator[Any], size: int | None) -> xr.Dataset:
@@ -100,7 +102,7 @@ class Findings:
     mean_error: Array
     bias2: Array
     variance: Array
-    ensemble_errors: tuple[Array, Array]  # the standard errors that a finite ensemble leaves in bias² and variance
+    ensemble_errors: Array  # the standard errors that a finite ensemble leaves in bias², variance and their sum
     members: Array
     test_errors: Array  # (..., data sets)
     test_error: Array
@@ -203,10 +205,10 @@ def _maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings:
     covariance = (products - datasets * mean[:, :, None] * mean[:, None]) / (datasets - 1)
     variance = np.array([np.vecdot(frame @ matrix, frame) for matrix in covariance])
     mean_error, errors_by_dataset = mean @ frame.T, np.hstack(test_errors)
-    bias2_se, variance_se = (se * size / points for se in tally.standard_errors())
+    ensemble_errors = tally.standard_errors() * size / points
     members = (np.hstack(kept) + triangle[:, -1]) @ frame.T
     bias2, test_error = mean_error**2 - variance / datasets, errors_by_dataset.mean(axis=1)
-    return Findings(mean_error, bias2, variance, (bias2_se, variance_se), members, errors_by_dataset, test_error)
+    return Findings(mean_error, bias2, variance, ensemble_errors, members, errors_by_dataset, test_error)
 
 
 def _dataset(found: Findings, study: Study, ensemble: Ensemble, keep_estimator: bool) -> xr.Dataset:
@@ -220,8 +222,10 @@ def _dataset(found: Findings, study: Study, ensemble: Ensemble, keep_estimator: 
     def put_mean(name: str, axes: dict[str, int], mean: Array, se: Array, pointwise: Array | None = None) -> None:
         """Where the test points are themselves a sample, their error adds to the ensemble's."""
         put(name, axes, mean)
-        sampled = ensemble.sampled_points and pointwise is not None
-        put(f"{name}_se", axes, np.hypot(se, standard_error(pointwise)) if sampled else se)  # type: ignore[arg-type]
+        if pointwise is not None:
+            unscored = 1 - np.isfinite(found.variance).sum(axis=-1).max() / ensemble.population
+            se = np.hypot(se, standard_error(pointwise) * np.sqrt(unscored))
+        put(f"{name}_se", axes, se)
 
     noise = ensemble.noise_variance
     bias = "bias2_plus_noise" if noise is None else "bias2"
@@ -231,7 +235,9 @@ def _dataset(found: Findings, study: Study, ensemble: Ensemble, keep_estimator: 
         each_lam = np.ones(lam_axes.get("lam", 1))
         put_mean("noise", lam_axes, each_lam * noise.mean(), 0 * each_lam, noise if np.ptp(noise) else None)
     expected = found.bias2 + found.variance + (0 if noise is None else noise)
-    put_mean("test_error", fit_axes, found.test_error, standard_error(found.test_errors), expected)
+    # A table's targets are fixed, so its test error is the sum of the other two; a simulation's are drawn afresh.
+    se = found.ensemble_errors[2] if noise is None else standard_error(found.test_errors)
+    put_mean("test_error", fit_axes, found.test_error, se, expected)
     if "lam" in found.by_dataset:
         put("member_lam", lam_axes, found.by_dataset.pop("lam"), "dataset")
     if study.posterior and noise is None:  # with no truth to cover, coverage is of the rows left out

@@ -53,7 +53,8 @@ class HeldOut:
         covered = covers(posterior["pit"].to_numpy(), self.prob) - covers(plug_in["pit"].to_numpy(), self.prob)
         gains = posterior["log_score"] - plug_in["log_score"], pd.Series(covered)
         short = self.coverage("map", self.prob) < self.prob - 0.03
-        clear = [gain.mean() > max(least, 2 * gain.sem()) for gain, least in zip(gains, (0.05, 0.03), strict=True)]
+        floors = max(0.05, 1e-3 * abs(posterior["log_score"].mean())), 0.03
+        clear = [gain.mean() > max(floor, 2 * gain.sem()) for gain, floor in zip(gains, floors, strict=True)]
         return bool(clear[0] or (clear[1] and short))
 
 

@@ -121,7 +121,7 @@ class Study:
     ) -> Iterator[Belief]:
         if member.distinct is not None and model.noise is None:
             # A resample repeats rows exactly, which would pass for an absence of noise.
-            training = replace(training, given_noise=model.train(member.data.take(member.distinct)).sigma)
+            training = replace(training, noise=model.train(member.data.take(member.distinct)).sigma)
         engine, data = choose_engine(model.prior, "auto"), training.reduced
         exact = _ExactBeliefs(training, X, member, few) if engine == "exact" else None
         for lam in [model.prior.fixed_lam] if self.lams is None else self.lams:

@@ -35,8 +35,8 @@ class Ensemble:
     reference: Array
     n: int
     batches: Callable[[int], Iterator[Batch]]
-    noise_variance: Array | None = None  # None where the truth is unknown
-    sampled_points: bool = False  # whether the choice of test points adds Monte Carlo error
+    noise_variance: Array | None  # None where the truth is unknown
+    population: float  # how many points there are to score: where only some are, that adds Monte Carlo error
     table_rows: Indices | None = None
 
     def data(self, values: Array, y: Array) -> Data:
@@ -84,9 +84,14 @@ class Simulation:
         return np.broadcast_to(values.reshape(-1, X.shape[1]), X.shape[:-1])
 
     def _rows(self, n: int | None) -> int:
-        n = (25 if callable(self.inputs) else len(self.inputs)) if n is None else n
+        fixed = None if callable(self.inputs) else len(self.inputs)
+        if fixed and n not in (None, fixed):
+            raise InputError(
+                f"The fixed inputs have {fixed} rows, so n cannot be {n}: leave it out, or draw the inputs."
+            )
+        n = (fixed or 25) if n is None else n
         require_count("n", n, least=2)
-        return n if callable(self.inputs) else len(self.inputs)
+        return n
 
     def sample(self, n: int | None = None, seed: int = 0) -> tuple[Array, Array]:
         """One data set, (X, y): the first of those that `decompose` draws with this seed."""
@@ -95,7 +100,7 @@ class Simulation:
 
     def ensemble(self, n: int | None, datasets: int, test_points: int, seed: int) -> Ensemble:
         rows, streams = self._rows(n), np.random.SeedSequence(seed).spawn(4)
-        points = self._draw_inputs(np.random.default_rng(streams[0]), self._rows(test_points), 1)
+        points = self._draw_inputs(np.random.default_rng(streams[0]), test_points if callable(self.inputs) else rows, 1)
         if callable(self.inputs):
             points = points[:, np.argsort(points[0, :, 0], kind="stable")]
         truth, sd = self._at("truth", points)[0], self._at("noise", points)[0]
@@ -110,7 +115,7 @@ class Simulation:
                 yield Batch(X, y, np.add(targets, truth, out=targets))
 
         columns = tuple(Column(f"x{index + 1}", "number") for index in range(points.shape[-1]))
-        return Ensemble(columns, points[0], truth, rows, batches, sd**2, sampled_points=callable(self.inputs))
+        return Ensemble(columns, points[0], truth, rows, batches, sd**2, np.inf if callable(self.inputs) else rows)
 
 
 class Resampling:
@@ -122,6 +127,8 @@ class Resampling:
     def ensemble(self, n: int | None, datasets: int, test_points: int, seed: int) -> Ensemble:
         data, n = self.data, len(self.data.y) if n is None else n
         require_count("n", n, least=2)
+        if n > 2 * len(data.y):
+            raise InputError(f"Resamples of {n:,} would leave out too few of the {len(data.y):,} rows: lower n.")
         scored = subsample(len(data.y), test_points, seed)
 
         def batches(size: int) -> Iterator[Batch]:
@@ -130,5 +137,4 @@ class Resampling:
                 rows = np.array([rng.integers(len(data.y), size=n) for _ in range(count)])
                 yield Batch(data.values[rows], data.y[rows], np.tile(data.y[scored], (count, 1)), rows)
 
-        sampled = len(scored) < len(data.y)
-        return Ensemble(data.columns, data.values[scored], data.y[scored], n, batches, None, sampled, scored)
+        return Ensemble(data.columns, data.values[scored], data.y[scored], n, batches, None, len(data.y), scored)

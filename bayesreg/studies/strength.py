@@ -74,7 +74,7 @@ def _log_evidence(training: Training, penalty: Penalty, lams: Array, seed: int) 
 
     d log p(y | lam) / d log lam = t * (the penalty's prior mean - its posterior mean)
     """
-    training = replace(training, given_noise=training.sigma)
+    training = replace(training, noise=training.sigma)
     if training.prior.gaussian:
         return np.array([Hyperposterior(training.problem(lam)).log_evidence for lam in lams])
 

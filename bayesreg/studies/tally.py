@@ -38,11 +38,10 @@ class Tally:
         """The mean error, bias² and variance, each (curves, points). NaN where a point was scored less than twice."""
         return _moments(*(sums.sum(axis=0) for sums in self._sums()))
 
-    def standard_errors(self) -> tuple[Array, Array]:
-        """Of bias² and variance, averaged over the points."""
-        _, *replicates = _moments(*(sums.sum(axis=0) - sums for sums in self._sums()))
-        bias2, variance = (np.sqrt(len(self.count) - 1) * average(values).std(axis=0) for values in replicates)
-        return bias2, variance
+    def standard_errors(self) -> Array:
+        """Of bias², variance and their sum, each averaged over the points: (3, curves)."""
+        _, bias2, variance = map(average, _moments(*(sums.sum(axis=0) - sums for sums in self._sums())))
+        return np.sqrt(len(self.count) - 1) * np.std([bias2, variance, bias2 + variance], axis=1)
 
 
 def _moments(count: Array, errors: Array, squares: Array, noise: Array) -> tuple[Array, Array, Array]:

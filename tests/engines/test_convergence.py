@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
-from support import simulate
+from support import SINE, simulate
 
 import bayesreg as br
 from bayesreg.engines import nuts
@@ -29,3 +29,9 @@ def test_nuts_compiles_once_for_any_shape_and_units():
     fit = regression.fit(*simulate(50_000, 7, noise=1e7), engine="nuts")
     assert len(nuts._compiled) == compiled
     assert fit.draws("sigma").mean() == pytest.approx(1e7, rel=0.02)
+
+
+def test_heavy_tails_do_not_slip_through_the_screen():
+    for seed in range(15):
+        fit = br.Regression(br.Horseshoe(), br.Polynomial(9)).fit(*SINE.sample(10, seed), seed=seed)
+        assert fit.convergence.ok

@@ -38,7 +38,7 @@ PRIOR_DRAWS = {
 }
 
 
-def calibration(prior, draw_weights, method, shape, runs=400):
+def calibration(prior, draw_weights, method, shape, runs=800):
     """Simulation-based calibration (Talts et al. 2018): the smallest p-value for uniform ranks of the truth."""
     rng, X, y_sd, ranks = np.random.default_rng(0), standardised(simulate(*shape)[0]), 3.0, []
     for _ in range(runs):

@@ -65,3 +65,17 @@ def test_reducing_in_chunks_keeps_the_residual_sum_of_squares():
     X, y = simulate(300_000, 8)
     X, w = standardised(X), np.arange(8.0)
     assert Reduced.of(X, y, True).residual_squares(w) == pytest.approx(np.sum((y - y.mean() - X @ w) ** 2), rel=1e-12)
+
+
+@pytest.mark.parametrize("lam", [1e-16, 1e-10, 1e-5])
+def test_a_vanishing_elastic_net_is_least_squares(diabetes, lam):
+    found, plain = (br.Regression(br.ElasticNet(value)).find_map(*diabetes).w for value in (lam, 0))
+    np.testing.assert_allclose(found, plain, atol=1e-4)
+
+
+@pytest.mark.parametrize("prior", [br.Ridge(lam=0), br.Ridge(lam=1e-20), br.Lasso(lam=1e-14)], ids=repr)
+def test_unscaled_columns_of_very_different_sizes_all_count(prior):
+    X, y = simulate(30, 3)
+    sizes = np.array([1e9, 1e-4, 1])
+    found = br.Regression(prior, standardize=False).find_map(X * sizes, y).w * sizes
+    np.testing.assert_allclose(found, linear_model.LinearRegression().fit(X, y).coef_, rtol=1e-6)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from bayesreg.report.words import literal, number
+from bayesreg.words import literal, number
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,9 @@ def test_dimensions_and_shared_data_sets():
 
 
 def test_a_learned_strength_is_learned_on_each_data_set():
-    result = br.decompose(book(br.Ridge()), SINE, datasets=10)
+    both = br.decompose({"fixed": book(br.Ridge(lam=1)), "learned": book(br.Ridge())}, SINE, datasets=10)
+    assert both["member_lam"].sel(model="fixed").isnull().all()
+    result = both.sel(model="learned")
     assert result["bias2"].dims == ()
     assert len(np.unique(result["member_lam"])) == 10
     assert result["member_lam"][0] == pytest.approx(book(br.Ridge()).find_map(*SINE.sample()).lam, rel=0.05)
@@ -128,6 +130,9 @@ def test_the_bridge(prior):
         ({"regression": book(br.Horseshoe())}, "no MAP"),
         ({"estimator": "median"}, "estimator"),
         ({"datasets": 1}, "datasets"),
+        ({"n": []}, "empty"),
+        ({"problem": br.Simulation(SINE.truth, np.arange(12.0), 1), "n": 100}, "fixed inputs have 12 rows"),
+        ({"problem": br.Resampling(*SINE.sample()), "n": 100}, "lower n"),
         ({"lam": [-1]}, "lam"),
         ({"problem": br.Simulation(lambda X: X[:3, 0], SINE.inputs, 1)}, "truth"),
     ],
