@@ -124,8 +124,7 @@ class CustomMode:
     logged: bool
 
     def predict(self, X: Any) -> Array:
-        once = GraphPredictive(self.predictive.program, [values[:1] for values in self.predictive.draws])
-        values = once.means(self.design.transform(X))[0]
+        values = self.predictive.take(np.arange(1)).means(self.design.transform(X))[0]
         return np.exp(values) if self.logged else values
 
 
@@ -189,8 +188,7 @@ class CustomFit(BaseFit):
 
     def fingerprint(self) -> Array:
         """The first draw's log likelihoods, by which a saved fit knows its model again."""
-        first = GraphPredictive(self._program, [values[:1] for values in self.predictive.draws])
-        return first.log_likelihood(*self._judged)[0]
+        return self.predictive.take(np.arange(1)).log_likelihood(*self._judged)[0]
 
     def matches(self, fingerprint: Array) -> bool:
         saved = {name: values.shape[2:] for name, (_, values) in self.samples["posterior"].items()}

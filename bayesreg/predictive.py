@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import ndtr, ndtri
 
-from bayesreg.arrays import Array, chunks
+from bayesreg.arrays import Array, Indices, chunks
 
 LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
@@ -17,6 +18,9 @@ class Predictive(ABC):
 
     @abstractmethod
     def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, draws: Indices) -> "Predictive": ...
 
     @abstractmethod
     def means(self, X: Array) -> Array:
@@ -38,6 +42,11 @@ class Predictive(ABC):
             ends = np.quantile(new, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
             out[:, rows] = self.means(X[rows]).mean(axis=0), new.std(axis=0), *ends
         return out
+
+    def halves(self, X: Array) -> tuple[Array, Array]:
+        """The regression function's mean over each half of the draws, (2, rows), and its variance over all."""
+        means = self.means(X)
+        return means.reshape(2, -1, len(X)).mean(axis=1), means.var(axis=0)
 
     def below(self, X: Array, y: Array) -> Array:
         """Each draw's probability of a target below y, (draws, rows)."""
@@ -81,6 +90,13 @@ class LinearPredictive(Predictive):
     def __len__(self) -> int:
         return len(self.sigma)
 
+    def take(self, draws: Indices) -> "LinearPredictive":
+        return LinearPredictive(self.intercept[draws], self.w[draws], self.sigma[draws])
+
+    def halves(self, X: Array) -> tuple[Array, Array]:
+        intercept, w = self.intercept.reshape(2, -1), self.w.reshape(2, len(self) // 2, -1)
+        return intercept.mean(axis=1, keepdims=True) + w.mean(axis=1) @ X.T, self.moments(X)[2]
+
     def means(self, X: Array) -> Array:
         means = self.w @ X.T
         means += self.intercept[:, None]
@@ -101,13 +117,22 @@ class LinearPredictive(Predictive):
         """F with F'F the covariance of (intercept, w), and no more rows than it needs."""
         draws = np.column_stack([self.intercept, self.w])
         deviations = (draws - draws.mean(axis=0)) / np.sqrt(len(self))
-        return np.linalg.qr(deviations, mode="r") if len(self) > 4 * draws.shape[1] else deviations
+        if len(self) <= 4 * draws.shape[1]:
+            return deviations
+        # Cholesky is several times quicker than QR, and as good unless the covariance is nearly singular.
+        covariance = deviations.T @ deviations
+        covariance[0, 0] = covariance[0, 0] or 1e-300  # an intercept that is fixed at 0
+        root, failed = lapack.dpotrf(covariance)
+        sound = not failed and (np.diag(root) ** 2 > 1e-6 * np.diag(covariance)).all()
+        return root if sound else np.linalg.qr(deviations, mode="r")
 
     def moments(self, X: Array) -> tuple[Array, Array, Array]:
         """The predictive mean and sd, and the variance of the regression function alone."""
         variance = np.empty(len(X))
         for rows in chunks(len(X), len(self._spread)):
-            variance[rows] = np.sum((X[rows] @ self._spread[:, 1:].T + self._spread[:, 0]) ** 2, axis=1)
+            deviations = self._spread[:, 1:] @ X[rows].T
+            deviations += self._spread[:, :1]
+            variance[rows] = np.einsum("kr,kr->r", deviations, deviations)
         return self.intercept.mean() + X @ self.w.mean(axis=0), np.sqrt(variance + np.mean(self.sigma**2)), variance
 
     def summary(self, X: Array, prob: float) -> Array:

@@ -12,7 +12,13 @@ from numba.extending import get_cython_function_address
 from bayesreg.arrays import Array
 
 # Sums may be reordered, for SIMD; infinities and NaNs keep their meaning, since a Metropolis step relies on them.
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+# No kernel allocates, so reference counting, which would cost a third of the time, is off.
+OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+}
 kernel: Callable[..., Any] = partial(numba.njit, cache=True, **OPTIONS)
 # Called only from kernels, so it needs neither a Python wrapper nor a cache entry.
 helper: Callable[..., Any] = numba.extending.register_jitable(**OPTIONS)

@@ -9,13 +9,13 @@ from typing import Any, Literal
 import joblib
 import numba
 import numpy as np
-from scipy.linalg import null_space
 
 from bayesreg.arrays import Array
 from bayesreg.engines import exact
 from bayesreg.engines.compiled import OPTIONS
 from bayesreg.engines.convergence import MIN_ESS, has_mixed
 from bayesreg.engines.gibbs_kernel import LOG_DENSITY, PRECISIONS, REFRESH, advance
+from bayesreg.engines.gibbs_moves import initial_tuning
 from bayesreg.engines.problem import Draws, Problem
 from bayesreg.parallel import one_blas_thread, progress
 
@@ -26,6 +26,8 @@ MAX_THINNING = 64
 # Estimated seconds, never measured ones: the draws must depend on the seed alone.
 MAX_SECONDS = 120
 SEGMENT_SECONDS = 0.25  # between chances to show progress and to notice Ctrl-C
+# Past numba's dispatcher, which would spend longer typing the arguments than a short chain takes to run.
+_advance = advance.get_overload(advance.signatures[0])
 
 
 def seconds_per_iteration(method: Method, rank: int, columns: int) -> float:
@@ -60,10 +62,10 @@ class Chains:
         views = ((mixture.refresh, REFRESH), (mixture.precisions, PRECISIONS), (mixture.log_density, LOG_DENSITY))
         self.functions = [_compile(*view) for view in views]
         sigma, scale = exact.Hyperposterior(problem).quantiles(rng.random((2, count)))
-        self.hyper = np.column_stack([sigma, scale])
-        self.vectors = np.ones((count, 6, data.columns))
+        self.vectors = np.ones((count, 7, data.columns))
         self.vectors[:, 0] = exact.draw_weights(data, sigma, scale, rng)
-        self.steps = np.tile([1.6 / data.dof**0.5, 2.3 / data.columns**0.5, 0.1], (count, 2, 1))
+        self.hyper = np.column_stack([sigma, scale])
+        self.tuning = np.tile(initial_tuning(data.dof, data.columns), (count, 1))
         self.use(method)
 
     def use(self, method: Method) -> None:
@@ -71,22 +73,29 @@ class Chains:
         self.method, self.cost = method, seconds_per_iteration(method, len(data.d), data.columns)
         V, d, z, unseen = data.directions, data.d, data.z, data.columns - len(data.d)
         if method == "sweep" and unseen:
-            V, d, z = np.vstack([V, null_space(V).T]), np.append(d, np.zeros(unseen)), np.append(z, np.zeros(unseen))
+            V, d, z = (
+                np.vstack([V, data.unseen_directions]),
+                np.append(d, np.zeros(unseen)),
+                np.append(z, np.zeros(unseen)),
+            )
+        facts = (float(data.dof), data.rss, data.y_sd, data.variance)
+        learned = (self.problem.noise is None, self.problem.scale is None)
+        # The wider the design, the more sigma and scale depend on the block's turns, and the less those cost beside it.
+        turns = 0 if method == "sweep" else 2 * int(np.clip(data.columns // len(d), 1, 3))
+        arrays = map(np.ascontiguousarray, (V, d, z))
         self.arguments = (
             *self.functions,
             np.array(self.mixture.constants, dtype=float),
-            *map(np.ascontiguousarray, (V, d, z)),
-            (float(data.dof), data.rss, data.y_sd, data.variance),
-            (self.problem.noise is None, self.problem.scale is None),
-            0 if method == "sweep" else int(np.clip(data.columns // (2 * len(d)) + 1, 1, 3)),
+            (*arrays, facts, learned),
+            turns,
         )
 
-    def _advance(self, chain: int, thin: int, adaptation: float, outputs: list[Array]) -> None:
+    def _advance(self, chain: int, done: int, thin: int, adaptation: float, outputs: list[Array]) -> None:
         rank, columns = len(self.problem.data.d) * (self.method == "block"), self.problem.data.columns
-        self.vectors[chain, 3] = np.nan  # the work arrays are new: they hold no matrix to reuse
+        self.vectors[chain, 4] = np.nan  # the work arrays are new: they hold no matrix to reuse
         work = np.empty((rank, columns)), np.zeros((3, rank, rank)), np.array([rank, columns, 0], np.int32)
-        state = self.vectors[chain], self.hyper[chain], self.steps[chain]
-        advance(self.rngs[chain], *self.arguments, *state, *work, thin, adaptation, *outputs)
+        state = self.vectors[chain], self.hyper[chain], self.tuning[chain]
+        _advance(self.rngs[chain], *self.arguments, *state, work, done, thin, adaptation, *outputs)
 
     def run(self, draws: int, thin: int = 1, *, adaptation: float = 0.0, alone: bool = False) -> Draws:
         """`alone` says that this fit has the machine to itself: it then uses threads and shows progress."""
@@ -99,7 +108,7 @@ class Chains:
         ):
             for start in range(0, draws, segment):
                 parts = [[out[chain, start : start + segment] for out in (w, hyper, latents)] for chain in range(count)]
-                jobs = range(count), [thin] * count, [adaptation] * count, parts
+                jobs = range(count), [start * thin] * count, [thin] * count, [adaptation] * count, parts
                 list(pool.map(self._advance, *jobs) if long else map(self._advance, *jobs))
                 bar.update(len(parts[0][0]))
         attrs: dict[str, str | float] = {"method": self.method, "thinning": thin}

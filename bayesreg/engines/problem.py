@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack, qr
+from scipy.linalg import lapack, null_space, qr
 
 from bayesreg.arrays import Array, chunks
 from bayesreg.priors.base import Prior
@@ -78,6 +78,11 @@ class Reduced:
     def R(self) -> Array:
         """diag(d) V': a stand-in for X with as few rows as its rank."""
         return self.d[:, None] * self.directions
+
+    @cached_property
+    def unseen_directions(self) -> Array:
+        """The rows that complete `directions` to an orthonormal basis."""
+        return null_space(self.directions).T if len(self.d) else np.eye(self.columns)
 
     @property
     def rounding_noise(self) -> float:

@@ -14,7 +14,7 @@ from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import ancestors
 from scipy.optimize import minimize
 
-from bayesreg.arrays import Array
+from bayesreg.arrays import Array, Indices
 from bayesreg.engines.nuts import COMPILING, compile_density, data_in, density_graph
 from bayesreg.predictive import Predictive
 
@@ -124,6 +124,9 @@ class GraphPredictive(Predictive):
 
     def __len__(self) -> int:
         return len(self.draws[0])
+
+    def take(self, draws: Indices) -> "GraphPredictive":
+        return GraphPredictive(self.program, [values[draws] for values in self.draws])
 
     def _evaluate(self, output: int, X: Array, y: Array | None = None, seed: int = 0) -> Array:
         fixed = np.ascontiguousarray(X), np.zeros(len(X)) if y is None else np.array(y), *self.program.values

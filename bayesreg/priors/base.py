@@ -29,15 +29,14 @@ class Penalty:
 class Mixture:
     """The prior as w_j | latent_j ~ Normal(0, 1 / sqrt(precision_j)): three plain functions that numba compiles.
 
-    refresh(rng, w, scale, constants, latents) draws the latents given w, in place.
+    refresh(rng, w, scale, constants, latents) fills `latents` with an exact draw given w.
     precisions(latents, scale, constants, out) fills `out`; it returns what log p(latents | scale) owes to scale.
-    log_density(w, latents, scale, constants) is log p(w | scale) up to a constant, with the latents integrated out
-    where that can be done and given where it cannot.
+    log_density(w, scale, constants) is log p(w | scale) up to a constant, with the latents integrated out.
     """
 
     refresh: Callable[[Generator, Array, float, Array, Array], None]
     precisions: Callable[[Array, float, Array, Array], float]
-    log_density: Callable[[Array, Array, float, Array], float]
+    log_density: Callable[[Array, float, Array], float]
     constants: tuple[float, ...] = ()
     # The latents' name, where the PyMC view has them as a variable of its own.
     latent: str | None = None

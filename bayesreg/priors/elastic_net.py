@@ -120,7 +120,7 @@ def _precisions(latents: Array, scale: float, constants: Array, out: Array) -> f
     return log_latents
 
 
-def _log_density(w: Array, latents: Array, scale: float, constants: Array) -> float:
+def _log_density(w: Array, scale: float, constants: Array) -> float:
     l1, l2 = _rates(constants[0], scale)
     total = -len(w) * _log_normaliser(l1, l2)
     for j in range(len(w)):

@@ -34,12 +34,18 @@ class Horseshoe(Prior):
 
 
 def _refresh(rng: Generator, w: Array, scale: float, constants: Array, latents: Array) -> None:
-    """eta = 1 / local² has density exp(-rate eta) / (1 + eta): slice under the second factor, invert the first."""
+    """eta = 1 / local² has density exp(-m eta) / (1 + eta), with m = w² / (2 scale²).
+
+    Draw it by rejection from a bound in two pieces: 1 / (1 + eta) up to a knee at 1 / m, and exponential beyond.
+    """
     for j in range(len(w)):
-        rate, eta = (w[j] / scale) ** 2 / 2 + 1e-300, 1 / latents[j] ** 2
-        for _ in range(2):
-            limit = (1 + eta) / (1 - rng.random()) - 1
-            eta = -math.log1p(rng.random() * math.expm1(-rate * limit)) / rate
+        m = (w[j] / scale) ** 2 / 2 + 1e-300
+        head, tail = math.log1p(1 / m), 1 / (math.e * (1 + m))
+        while True:
+            pick = (1 - rng.random()) * (head + tail)
+            eta = math.expm1(pick) if pick < head else (1 + rng.standard_exponential()) / m
+            if rng.standard_exponential() > m * eta if pick < head else rng.random() * (1 + eta) < 1 + 1 / m:
+                break
         latents[j] = 1 / math.sqrt(eta)
 
 
@@ -49,8 +55,17 @@ def _precisions(latents: Array, scale: float, constants: Array, out: Array) -> f
     return 0.0
 
 
-def _log_density(w: Array, latents: Array, scale: float, constants: Array) -> float:
-    squares = 0.0
+def _log_density(w: Array, scale: float, constants: Array) -> float:
+    """p(w_j | scale) ∝ exp(m) E1(m) / scale, by Abramowitz & Stegun's 5.1.53 and 5.1.56, which are good to 1e-6."""
+    total = -len(w) * math.log(scale)
     for j in range(len(w)):
-        squares += (w[j] / latents[j]) ** 2
-    return -len(w) * math.log(scale) - squares / (2 * scale**2)
+        m = (w[j] / scale) ** 2 / 2 + 1e-300
+        if m < 1:
+            series = m * (0.99999193 + m * (-0.24991055 + m * (0.05519968 + m * (-0.00976004 + m * 0.00107857))))
+            total += m + math.log(series - 0.57721566 - math.log(m))
+        else:
+            r = 1 / m
+            above = 1 + r * (8.5733287401 + r * (18.0590169730 + r * (8.6347608925 + r * 0.2677737343)))
+            below = 1 + r * (9.5733223454 + r * (25.6329561486 + r * (21.0996530827 + r * 3.9584969228)))
+            total += math.log(r * above / below)
+    return total

@@ -53,7 +53,7 @@ def _precisions(latents: Array, scale: float, constants: Array, out: Array) -> f
     return 0.0
 
 
-def _log_density(w: Array, latents: Array, scale: float, constants: Array) -> float:
+def _log_density(w: Array, scale: float, constants: Array) -> float:
     total = 0.0
     for j in range(len(w)):
         total += abs(w[j])

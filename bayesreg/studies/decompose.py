@@ -17,7 +17,7 @@ from bayesreg.parallel import each, one_blas_thread
 from bayesreg.regression import Regression, lam_grid
 from bayesreg.studies.members import Member, Study
 from bayesreg.studies.problems import Ensemble, Resampling, Simulation
-from bayesreg.studies.tally import GROUPS, Tally, average, standard_error
+from bayesreg.studies.tally import Tally, average, standard_error
 
 KEPT_MEMBERS = 20
 
@@ -136,7 +136,7 @@ def _member_by_member(study: Study, ensemble: Ensemble, datasets: int, seed: int
         none = np.zeros((lams, fits.shape[1]))
         sampler_noise = outcome.pointwise.pop("sampler_noise", none)
         noise = np.vstack([sampler_noise if name == "mean" else none for name in study.estimators])
-        tally.add(index, at, (fits - ensemble.reference[at])[None], noise)
+        tally.add(index * len(tally.count) // datasets, at, (fits - ensemble.reference[at])[None], noise)
         squares = (fits - outcome.targets) ** 2 - noise
         test_errors[:, index] = squares.mean(axis=1)
         squared_errors[:, at] += squares
@@ -184,7 +184,7 @@ def _maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings:
     tally, products = Tally(datasets, len(lams), size), np.zeros((len(lams), size, size))
     kept, test_errors, done = [], [], 0
     per_dataset = max(points, features.shape[1] * max(ensemble.n, len(lams), features.shape[1]))
-    for batch in ensemble.batches(max(1, CHUNK_CELLS // 16 // per_dataset // GROUPS) * GROUPS):
+    for batch in ensemble.batches(max(8, CHUNK_CELLS // 16 // per_dataset)):
         X, offset = expansion(batch.values), batch.y.mean(axis=1, keepdims=True) * model.intercept
         centre, spread = standardise(X, intercept=model.intercept, standardize=model.standardize)
         slopes = many_paths(X, batch.y - offset, model.prior.penalty, lams)
@@ -192,8 +192,9 @@ def _maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings:
         errors = (slopes.reshape(-1, X.shape[2]) @ triangle[:, 1:-1].T).reshape(len(X), len(lams), size)
         errors[..., 0] += (offset + np.matvec(slopes, middle - centre)) * triangle[0, 0]
         errors -= triangle[:, -1]
-        for group, part in enumerate(np.array_split(errors, min(GROUPS, len(errors)))):
-            tally.add(group, slice(None), part)
+        groups = np.arange(done, done + len(errors)) * len(tally.count) // datasets
+        for group in range(groups[0], groups[-1] + 1):
+            tally.add(group, slice(None), errors[slice(*np.searchsorted(groups, [group, group + 1]))])
         by_lam = errors.transpose(1, 0, 2)
         products += by_lam.mT @ by_lam
         noise = batch.targets - ensemble.reference
@@ -203,10 +204,11 @@ def _maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings:
         done += len(errors)
     mean = tally.pointwise()[0]
     covariance = (products - datasets * mean[:, :, None] * mean[:, None]) / (datasets - 1)
-    variance = np.array([np.vecdot(frame @ matrix, frame) for matrix in covariance])
+    columns = np.ascontiguousarray(frame.T)
+    variance = np.array([np.einsum("kp,kp->p", matrix @ columns, columns) for matrix in covariance]).clip(0)
     mean_error, errors_by_dataset = mean @ frame.T, np.hstack(test_errors)
     ensemble_errors = tally.standard_errors() * size / points
-    members = (np.hstack(kept) + triangle[:, -1]) @ frame.T
+    members = ((np.hstack(kept) + triangle[:, -1]).reshape(-1, size) @ columns).reshape(len(lams), -1, points)
     bias2, test_error = mean_error**2 - variance / datasets, errors_by_dataset.mean(axis=1)
     return Findings(mean_error, bias2, variance, ensemble_errors, members, errors_by_dataset, test_error)
 

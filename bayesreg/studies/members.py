@@ -19,7 +19,9 @@ from bayesreg.training import Training
 
 NODES = 21
 # Predictive intervals are scored at this many of the test points, picked anew for each data set.
-INTERVAL_POINTS = 64
+INTERVAL_POINTS = 40
+# Coverage is read from the truth's rank among this many draws, which splits evenly at the usual levels.
+RANKED_DRAWS = 199
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,14 +155,12 @@ class Study:
 
 def _from_draws(predictive: Predictive, X: Array, member: Member, few: Indices, lam: float) -> Belief:
     """The draws are two independent chains, so the gap between their means measures the sampler's noise."""
-    curves, y = predictive.means(X), member.targets[few]
-    first, second = curves.reshape(2, -1, len(X)).mean(axis=1)
-    mean, noise = (first + second) / 2, (first - second) ** 2 / 4
-    below = np.zeros(len(X)) if member.truth is None else (curves < member.truth).sum(axis=0, dtype=np.int32)
-    curves -= mean
-    variance = np.einsum("dp,dp->p", curves, curves) / len(curves) + noise
-    below_truth = (below + 0.5) / (len(curves) + 1)
-    return Belief(mean, variance, noise, below_truth, predictive.pit(X[few], y), predictive.log_score(X[few], y), lam)
+    (first, second), variance = predictive.halves(X)
+    noise, y = (first - second) ** 2 / 4, member.targets[few]
+    some = predictive.take(np.linspace(0, len(predictive) - 1, min(len(predictive), RANKED_DRAWS)).astype(int))
+    below = np.zeros(len(X)) if member.truth is None else (some.means(X) < member.truth).sum(axis=0, dtype=np.uint8)
+    scores = some.pit(X[few], y), some.log_score(X[few], y)
+    return Belief((first + second) / 2, variance + noise, noise, (below + 0.5) / (len(some) + 1), *scores, lam)
 
 
 class _ExactBeliefs:

@@ -23,9 +23,8 @@ class Tally:
         self.count = np.zeros((groups, 1, points))
         self.errors, self.squares, self.noise = np.zeros((3, groups, curves, points))
 
-    def add(self, index: int, at: Indices | slice, errors: Array, sampler_noise: Array | float = 0.0) -> None:
-        """`errors` is (data sets, curves, points `at`), and `index` picks their group."""
-        group = index % len(self.count)
+    def add(self, group: int, at: Indices | slice, errors: Array, sampler_noise: Array | float = 0.0) -> None:
+        """`errors` is (data sets, curves, points `at`)."""
         self.count[group][:, at] += len(errors)
         self.errors[group][:, at] += errors.sum(axis=0)
         self.squares[group][:, at] += np.einsum("lcp,lcp->cp", errors, errors)
@@ -47,7 +46,7 @@ class Tally:
 def _moments(count: Array, errors: Array, squares: Array, noise: Array) -> tuple[Array, Array, Array]:
     count = np.where(count > 1, count, np.nan)
     mean = errors / count
-    spread = (squares - errors * mean) / (count - 1)
+    spread = np.maximum(squares - errors * mean, 0) / (count - 1)
     return mean, mean**2 - spread / count, spread - noise / count
 
 

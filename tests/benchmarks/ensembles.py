@@ -50,9 +50,12 @@ def maps(prior, path, n):
         warnings.catch_warnings(action="ignore"),
     ):
         theirs, variance = warm(lambda: with_scikit_learn(path, n), 5)
-    gap = np.abs(result["variance"].values - variance).max()
+
+    as_it_comes, _ = warm(lambda: with_scikit_learn(path, n), 5)
+    np.testing.assert_allclose(result["variance"], variance, rtol=1e-4, atol=1e-12)
     label = f"{prior.name} MAPs, {n} rows: 200 data sets x 50 lam x 1,000 points"
-    row(label, duration(ours), f"scikit-learn, {duration(theirs)}; variances within {gap:.0e}", f"{theirs / ours:.0f}")
+    peer = f"scikit-learn, {duration(theirs)} with its input checks off ({duration(as_it_comes)} on)"
+    row(label, duration(ours), peer, f"{theirs / ours:.0f} ({as_it_comes / ours:.0f})")
 
 
 def posteriors():

@@ -40,8 +40,7 @@ def test_a_fixed_design_has_the_ridges_closed_form(posterior):
 def test_the_bulk_path_gives_what_fitting_one_by_one_gives(prior):
     options = {"regression": br.Regression(prior, br.Polynomial(5)), "problem": SINE, "lam": [0.01, 1], "datasets": 25}
     bulk, single = br.decompose(**options, posterior=False), br.decompose(**options, draws=20)
-    names = [name for name in bulk.data_vars if name not in ("bias2_se", "variance_se")]  # their groups differ
-    xr.testing.assert_allclose(bulk[names], single[names], rtol=1e-6)
+    xr.testing.assert_allclose(bulk, single[list(bulk)], rtol=1e-6)
     first = br.Regression(prior.with_lam(1), br.Polynomial(5)).find_map(*SINE.sample())
     np.testing.assert_allclose(bulk["member_fit"][1, 0], first.predict(bulk["x"].values), atol=1e-8)
 
