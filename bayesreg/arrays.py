@@ -1,4 +1,4 @@
-"""The one array type, and how rows are cut so that no draws x rows array is ever large."""
+"""The array types, random numbers, and how rows are cut so that no draws x rows array is ever large."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,11 @@ def chunks(rows: int, width: int) -> Iterator[slice]:
     """Slices of `rows` small enough that a block of them, `width` wide, stays near 8 MB."""
     step = max(1, CHUNK_CELLS // max(width, 1))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def generator(seed: int | tuple[int, ...]) -> np.random.Generator:
+    """For samplers, a good part of whose time goes to random bits: SFC64 is NumPy's fastest source."""
+    return np.random.Generator(np.random.SFC64(seed))
 
 
 def subsample(rows: int, most: int, seed: int = 0) -> Indices:

@@ -24,11 +24,11 @@ def one_blas_thread() -> AbstractContextManager[Any]:
     return _controller().limit(limits=1, user_api="blas")
 
 
-def progress(label: str | None, total: int) -> tqdm:
-    """A bar that appears only once the work has proved long, and sparingly in a log. No label, no bar."""
+def progress(label: str, total: int) -> tqdm:
+    """A bar that appears only once the work has proved long, and sparingly in a log."""
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     delay, interval = (1.5, 0.2) if live else (15, 15)
-    return tqdm(desc=label, total=total, delay=delay, mininterval=interval, leave=False, disable=label is None)
+    return tqdm(desc=label, total=total, delay=delay, mininterval=interval, leave=False)
 
 
 def _run[T, R](job: Callable[[T], R], item: T) -> R:

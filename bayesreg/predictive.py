@@ -95,12 +95,10 @@ class LinearPredictive(Predictive):
 
     def halves(self, X: Array) -> tuple[Array, Array]:
         intercept, w = self.intercept.reshape(2, -1), self.w.reshape(2, len(self) // 2, -1)
-        return intercept.mean(axis=1, keepdims=True) + w.mean(axis=1) @ X.T, self.moments(X)[2]
+        return intercept.mean(axis=1, keepdims=True) + np.full(w.shape[1], 1 / w.shape[1]) @ w @ X.T, self.moments(X)[2]
 
     def means(self, X: Array) -> Array:
-        means = self.w @ X.T
-        means += self.intercept[:, None]
-        return means
+        return np.column_stack([self.w, self.intercept]) @ np.vstack([X.T, np.ones(len(X))])
 
     def log_likelihood(self, X: Array, y: Array) -> Array:
         means = self.means(X)
@@ -116,7 +114,8 @@ class LinearPredictive(Predictive):
     def _spread(self) -> Array:
         """F with F'F the covariance of (intercept, w), and no more rows than it needs."""
         draws = np.column_stack([self.intercept, self.w])
-        deviations = (draws - draws.mean(axis=0)) / np.sqrt(len(self))
+        deviations = np.subtract(draws, np.full(len(self), 1 / len(self)) @ draws, out=draws)
+        deviations /= np.sqrt(len(self))
         if len(self) <= 4 * draws.shape[1]:
             return deviations
         # Cholesky is several times quicker than QR, and as good unless the covariance is nearly singular.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesreg.arrays import generator
 from bayesreg.bases import Basis
 from bayesreg.data.columns import Data
 from bayesreg.engines import exact
@@ -98,7 +99,7 @@ class Regression(Estimator[Fit]):
         self, training: Training, draws: int, chains: int, engine: str, seed: int | None, quick: bool = False
     ) -> Fit:
         seed = resolve_seed(seed)
-        engine, rng = choose_engine(self.prior, engine), np.random.default_rng(seed)
+        engine, rng = choose_engine(self.prior, engine), generator(seed)
         result = sample(training.problem(), engine, draws, chains, rng, quick)
         lams, lam = self.prior.lam_from(result.sigma, result.scale), self.fixed_lam
         scalars = {

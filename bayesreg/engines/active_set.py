@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from bayesreg.arrays import Array, Indices
-from bayesreg.engines.compiled import add_multiple, dot, helper, kernel, multiple, solve_lower, solve_transposed
+from bayesreg.engines.compiled import add_multiple, dot, helper, kernel, multiple
 
 
 def lasso_path(columns: Array, z: Array, lams: Array) -> Array:
@@ -22,6 +22,21 @@ def lasso_path(columns: Array, z: Array, lams: Array) -> Array:
     if not _walk(columns, z, lams, out, *factors, np.zeros(room, dtype=np.intp), work):
         raise ArithmeticError("The lasso's MAP did not converge: the penalty is too small for this design.")
     return out
+
+
+@helper
+def _solve_lower(L: Array, x: Array, size: int) -> None:
+    """x <- L⁻¹ x."""
+    for row in range(size):
+        x[row] = (x[row] - dot(L[row], x, row)) / L[row, row]
+
+
+@helper
+def _solve_transposed(L: Array, x: Array, size: int) -> None:
+    """x <- L'⁻¹ x."""
+    for row in range(size - 1, -1, -1):
+        x[row] /= L[row, row]
+        add_multiple(x, -x[row], L[row], row)
 
 
 @helper
@@ -81,12 +96,12 @@ def _walk(columns: Array, z: Array, lams: Array, out: Array, Q: Array, L: Array,
             if moves > 1000 + 100 * count:
                 return False
             multiple(step, -lam, signs, size)
-            solve_lower(L, step, size)
+            _solve_lower(L, step, size)
             multiple(residual, 1.0, z, length)
             for place in range(size):
                 step[place] += dot(Q[place], z, length)
                 add_multiple(residual, -step[place], Q[place], length)
-            solve_transposed(L, step, size)
+            _solve_transposed(L, step, size)
             add_multiple(step, -1.0, w, size)
             blocking, distance = _advance(w, signs, step, 1.0, size)
             if blocking >= 0:
@@ -114,7 +129,7 @@ def _walk(columns: Array, z: Array, lams: Array, out: Array, Q: Array, L: Array,
             if _append(columns[entering], Q, L, size) <= 1e-11 * norms[entering] or size == len(L) - 1:
                 # The column is a mix of active ones. Trading them for it leaves the fit alone and lowers the penalty.
                 multiple(step, -sign, L[size], size)
-                solve_transposed(L, step, size)
+                _solve_transposed(L, step, size)
                 blocking, weight = _advance(w, signs, step, math.inf, size)
                 if blocking < 0:
                     break

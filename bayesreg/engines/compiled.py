@@ -31,7 +31,8 @@ def _fortran(library: str, name: str, arguments: int) -> Any:
 
 
 _dsyrk, _dpotrf = _fortran("blas", "dsyrk", 10), _fortran("lapack", "dpotrf", 5)
-_UPPER, _TRANSPOSED = np.array([ord("U")], np.uint8), np.array([ord("T")], np.uint8)
+# Fortran sees our arrays transposed: its lower triangle, which it factors faster, is our upper one.
+_LOWER, _TRANSPOSED = np.array([ord("L")], np.uint8), np.array([ord("T")], np.uint8)
 _ONE, _ZERO = np.ones(1), np.zeros(1)
 
 
@@ -57,30 +58,15 @@ def multiple(target: Array, factor: float, source: Array, size: int) -> None:
 
 @helper
 def outer_gram(A: Array, out: Array, sizes: Any) -> None:
-    """The lower triangle of out = A A'. `sizes` is int32: A's two dimensions, and room for a status."""
+    """The upper triangle of out = A A'. `sizes` is int32: A's two dimensions, and room for a status."""
     rows, columns = sizes.ctypes, sizes[1:].ctypes
     _dsyrk(
-        _UPPER.ctypes, _TRANSPOSED.ctypes, rows, columns, _ONE.ctypes, A.ctypes, columns, _ZERO.ctypes, out.ctypes, rows
+        _LOWER.ctypes, _TRANSPOSED.ctypes, rows, columns, _ONE.ctypes, A.ctypes, columns, _ZERO.ctypes, out.ctypes, rows
     )
 
 
 @helper
 def cholesky(A: Array, sizes: Any) -> bool:
-    """Overwrite A's lower triangle with its Cholesky factor; False where it has none."""
-    _dpotrf(_UPPER.ctypes, sizes.ctypes, A.ctypes, sizes.ctypes, sizes[2:].ctypes)
+    """Overwrite A's upper triangle with U, where A = U'U; False where it has none."""
+    _dpotrf(_LOWER.ctypes, sizes.ctypes, A.ctypes, sizes.ctypes, sizes[2:].ctypes)
     return sizes[2] == 0
-
-
-@helper
-def solve_lower(L: Array, x: Array, size: int) -> None:
-    """x <- L⁻¹ x."""
-    for row in range(size):
-        x[row] = (x[row] - dot(L[row], x, row)) / L[row, row]
-
-
-@helper
-def solve_transposed(L: Array, x: Array, size: int) -> None:
-    """x <- L'⁻¹ x."""
-    for row in range(size - 1, -1, -1):
-        x[row] /= L[row, row]
-        add_multiple(x, -x[row], L[row], row)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 import joblib
@@ -21,7 +22,7 @@ from bayesreg.parallel import one_blas_thread, progress
 
 type Method = Literal["sweep", "block"]
 
-WARMUP = 200
+WARMUP = 150
 MAX_THINNING = 64
 # Estimated seconds, never measured ones: the draws must depend on the seed alone.
 MAX_SECONDS = 120
@@ -65,7 +66,7 @@ class Chains:
         self.vectors = np.ones((count, 7, data.columns))
         self.vectors[:, 0] = exact.draw_weights(data, sigma, scale, rng)
         self.hyper = np.column_stack([sigma, scale])
-        self.tuning = np.tile(initial_tuning(data.dof, data.columns), (count, 1))
+        self.tuning = np.tile(initial_tuning(data.dof, data.columns, sigma.mean() / data.y_sd), (count, 1))
         self.use(method)
 
     def use(self, method: Method) -> None:
@@ -90,7 +91,7 @@ class Chains:
             turns,
         )
 
-    def _advance(self, chain: int, done: int, thin: int, adaptation: float, outputs: list[Array]) -> None:
+    def _advance(self, done: int, thin: int, adaptation: float, chain: int, outputs: list[Array]) -> None:
         rank, columns = len(self.problem.data.d) * (self.method == "block"), self.problem.data.columns
         self.vectors[chain, 4] = np.nan  # the work arrays are new: they hold no matrix to reuse
         work = np.empty((rank, columns)), np.zeros((3, rank, rank)), np.array([rank, columns, 0], np.int32)
@@ -102,15 +103,14 @@ class Chains:
         count, columns, latent = len(self.rngs), self.problem.data.columns, self.mixture.latent
         w, hyper, latents = (np.empty((count, draws, width)) for width in (columns, 2, columns * bool(latent)))
         segment, long = max(1, int(SEGMENT_SECONDS / (self.cost * thin))), alone and draws * thin * self.cost > 2e-3
-        with (
-            ThreadPoolExecutor(joblib.cpu_count() if long else 1) as pool,
-            progress("Warming up" if adaptation else "Sampling", draws) if long else progress(None, 0) as bar,
-        ):
+        with ExitStack() as stack:
+            run_all = stack.enter_context(ThreadPoolExecutor(joblib.cpu_count())).map if long else map
+            bar = stack.enter_context(progress("Warming up" if adaptation else "Sampling", draws)) if long else None
             for start in range(0, draws, segment):
                 parts = [[out[chain, start : start + segment] for out in (w, hyper, latents)] for chain in range(count)]
-                jobs = range(count), [start * thin] * count, [thin] * count, [adaptation] * count, parts
-                list(pool.map(self._advance, *jobs) if long else map(self._advance, *jobs))
-                bar.update(len(parts[0][0]))
+                list(run_all(partial(self._advance, start * thin, thin, adaptation), range(count), parts))
+                if bar is not None:
+                    bar.update(len(parts[0][0]))
         attrs: dict[str, str | float] = {"method": self.method, "thinning": thin}
         return Draws(w, hyper[..., 0], hyper[..., 1], {latent: latents} if latent else {}, attrs=attrs)
 
@@ -127,7 +127,9 @@ def sample(
     """`quick` is for one fit among many: one thread, a short warm-up and no sampling on."""
     with one_blas_thread():
         runner = Chains(problem, chains, rng, method or choose_method(problem))
-        runner.run(1, WARMUP // 2 if quick else WARMUP, adaptation=0.15, alone=not quick)
+        # Chains start close by, so the warm-up is mostly for tuning the moves of sigma and scale, if they move.
+        tuned = problem.noise is None or problem.scale is None
+        runner.run(1, WARMUP // (1 + quick * (1 if tuned else 2)), adaptation=0.15, alone=not quick)
         result, thin = runner.run(draws, alone=not quick), 1
         # With few draws even independent ones would fall short, and sampling on could not help.
         while not quick and chains * draws >= 2 * MIN_ESS:

@@ -17,8 +17,6 @@ from bayesreg.engines.compiled import (
     helper,
     multiple,
     outer_gram,
-    solve_lower,
-    solve_transposed,
 )
 
 # Places in `tuning`, which only the warm-up changes. First the step of each random-walk move: given the weights, and
@@ -32,9 +30,9 @@ RELAXATION, LEAP_RELAXATION = -0.7, -0.5
 ACCEPTANCE = 0.3  # the best rate for a two-humped random walk (Yang & Rodríguez 2013)
 
 
-def initial_tuning(dof: int, columns: int) -> Array:
-    steps = [1.6 / dof**0.5, 2.3 / columns**0.5]
-    return np.array([*steps, 0.1, *steps, 0, 1 / columns])
+def initial_tuning(dof: int, columns: int, relative_noise: float) -> Array:
+    sigma, scale = 1.6 / dof**0.5, 2.3 / columns**0.5
+    return np.array([sigma, scale, 0.1, sigma * relative_noise, scale, 0, 1 / columns])
 
 
 @helper
@@ -119,19 +117,27 @@ def _spread_factor(V: Array, d: Array, precision: Array, held: Array, scaled: Ar
 
 
 @helper
-def _log_marginal(K: Array, factor: float, sigma: float, z: Array, facts: Any, L: Array, x: Array, sizes: Any) -> float:
-    """log p(y | sigma, precisions), from z ~ Normal(0, factor K + sigma² I). Leaves that matrix's root in L."""
+def _whiten(U: Array, x: Array) -> None:
+    """x <- U'⁻¹ x."""
+    for k in range(len(U)):
+        x[k] /= U[k, k]
+        add_multiple(x[k + 1 :], -x[k], U[k, k + 1 :], len(U) - k - 1)
+
+
+@helper
+def _log_marginal(K: Array, factor: float, sigma: float, z: Array, facts: Any, U: Array, x: Array, sizes: Any) -> float:
+    """log p(y | sigma, precisions), from z ~ Normal(0, factor K + sigma² I). Leaves that matrix's root in U."""
     rank = len(z)
     for k in range(rank):
-        multiple(L[k], factor, K[k], k + 1)
-        L[k, k] += sigma**2
-    if not cholesky(L, sizes):
+        multiple(U[k, k:], factor, K[k, k:], rank - k)
+        U[k, k] += sigma**2
+    if not cholesky(U, sizes):
         return -math.inf
     multiple(x, 1.0, z, rank)
-    solve_lower(L, x, rank)
+    _whiten(U, x)
     total = -dot(x, x, rank) / 2 - (facts[0] - rank) * math.log(sigma) - facts[1] / (2 * sigma**2)
     for k in range(rank):
-        total -= math.log(L[k, k])
+        total -= math.log(U[k, k])
     return total
 
 
@@ -152,21 +158,24 @@ def block(
     """Given the latents: sigma and scale in `turns` turns, with the weights integrated out; then all the weights."""
     (V, d, z, facts, learned), (scaled, squares, sizes) = data, work
     w, along, latents, precision, held = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
-    K, L, spare, surprise, change = squares[0], squares[1], squares[2], vectors[5], vectors[6]
+    K, U, spare, surprise, change = squares[0], squares[1], squares[2], vectors[5], vectors[6]
     current, moved = -math.inf, False
     for turn in range(turns + 1):  # turn 0 evaluates the current state
         move = turn % 2
         if turn and not learned[move]:
             continue
-        stretch = math.exp(_walk(rng, tuning[COLLAPSED + move])) if turn else 1.0
-        new_sigma, new_scale = (sigma * stretch, scale) if move == SIGMA else (sigma, scale * stretch)
-        proposed = precisions(latents, new_scale, constants, precision)
+        jump = _walk(rng, tuning[COLLAPSED + move]) if turn else 0.0
+        # Sigma walks on its own scale, reflected at 0: on wide data its log has a long, slow tail.
+        new_sigma, new_scale = (
+            (abs(sigma + jump * facts[2]), scale) if move == SIGMA else (sigma, scale * math.exp(jump))
+        )
+        proposed = precisions(latents, new_scale, constants, precision) - math.log(new_sigma)
         factor = _spread_factor(V, d, precision, held, scaled, K, sizes)
         proposed += _log_marginal(K, factor, new_sigma, z, facts, spare, surprise, sizes)
         proposed += _log_hyperprior(new_sigma, new_scale, facts, learned)
         accepted = turn == 0 or _accept(rng, proposed - current)
         if accepted:
-            sigma, scale, current, L, spare, moved = new_sigma, new_scale, proposed, spare, L, turn > 0
+            sigma, scale, current, U, spare, moved = new_sigma, new_scale, proposed, spare, U, turn > 0
         _adapt(tuning, COLLAPSED + move, accepted, rate * (turn > 0))
     if not current > -math.inf:
         return sigma, scale
@@ -181,10 +190,10 @@ def block(
         w[j] = relaxation * w[j] + change[j]
     for k in range(rank):
         surprise[k] = (1 - relaxation) * z[k] - d[k] * dot(V[k], change, size) - jitter * sigma * rng.standard_normal()
-    solve_lower(L, surprise, rank)
-    solve_transposed(L, surprise, rank)
+    _whiten(U, surprise)
     change.fill(0.0)
-    for k in range(rank):
+    for k in range(rank - 1, -1, -1):
+        surprise[k] = (surprise[k] - dot(U[k, k + 1 :], surprise[k + 1 :], rank - k - 1)) / U[k, k]
         add_multiple(change, d[k] * surprise[k], V[k], size)
     for j in range(size):
         w[j] += change[j] / precision[j]

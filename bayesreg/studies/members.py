@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from bayesreg.arrays import Array, Indices, subsample
+from bayesreg.arrays import Array, Indices, generator, subsample
 from bayesreg.data.columns import Data
 from bayesreg.engines.exact import Conditional, Hyperposterior
 from bayesreg.engines.problem import Problem
@@ -73,7 +73,7 @@ class Study:
     draws: int
 
     def __call__(self, member: Member) -> Outcome:
-        outcome, rng = Outcome(member.scored, member.targets), np.random.default_rng(member.seed)
+        outcome, rng = Outcome(member.scored, member.targets), generator(member.seed)
         if not len(member.scored):
             return outcome
         few = subsample(len(member.scored), INTERVAL_POINTS, member.seed[1])
