@@ -1,3 +1,3 @@
-from bayesreg.cli import main
+from bayesreg.cli import command
 
-raise SystemExit(main())
+command()

@@ -1,6 +1,7 @@
 """Arguments in, exit code out. Nothing heavy is imported until the arguments have been understood."""
 
 import argparse
+import gc
 import os
 import shlex
 import sys
@@ -79,7 +80,7 @@ def parser() -> Parser:
     return root
 
 
-def _run(arguments: argparse.Namespace, command: str) -> None:
+def _run(arguments: argparse.Namespace, line: str) -> None:
     from bayesreg.studies import nuts_check
 
     checking = arguments.command == "report" and not arguments.no_nuts_check and arguments.engine != "nuts"
@@ -87,7 +88,7 @@ def _run(arguments: argparse.Namespace, command: str) -> None:
         from bayesreg import commands
 
         if arguments.command == "report":
-            commands.report(arguments, command, check)
+            commands.report(arguments, line, check)
         else:
             commands.predict(arguments)
 
@@ -115,3 +116,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as when piped into head
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def command() -> NoReturn:
+    """The installed command. Importing the scientific stack makes millions of objects and no garbage, and searching
+    them for some, as it runs and as it exits, would take a sixth of a report's time."""
+    gc.set_threshold(500_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)

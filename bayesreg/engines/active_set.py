@@ -82,7 +82,7 @@ def _advance(w: Array, signs: Array, step: Array, limit: float, size: int) -> tu
     return blocking, limit
 
 
-@kernel
+@kernel()
 def _walk(columns: Array, z: Array, lams: Array, out: Array, Q: Array, L: Array, active: Indices, work: Array) -> bool:
     count, length = columns.shape
     w, signs, step, residual, norms = work[0], work[1], work[2], work[3], work[4]

@@ -1,7 +1,9 @@
 """What the compiled kernels share: numba's options, small vector loops, and two LAPACK calls that numba lacks."""
 
+import inspect
+import zlib
 from collections.abc import Callable
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -12,16 +14,35 @@ from numba.extending import get_cython_function_address
 from bayesreg.arrays import Array
 
 # Sums may be reordered, for SIMD; infinities and NaNs keep their meaning, since a Metropolis step relies on them.
-# No kernel allocates, so reference counting, which would cost a third of the time, is off.
+# No kernel allocates, so reference counting is off.
 OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
 }
-kernel: Callable[..., Any] = partial(numba.njit, cache=True, **OPTIONS)
 # Called only from kernels, so it needs neither a Python wrapper nor a cache entry.
 helper: Callable[..., Any] = numba.extending.register_jitable(**OPTIONS)
+
+
+def kernel(*signature: Any, compiler: Any = numba.njit) -> Callable[[Any], Any]:
+    """Compile, and cache on disk wherever numba finds a place.
+
+    numba notices a change only in the function's own file. It names the cache after the function, so a digest of
+    the files that its helpers come from goes into that name.
+    """
+
+    def decorate(function: Any) -> Any:
+        helpers = [value for value in function.__globals__.values() if inspect.isfunction(value)]
+        files = sorted({Path(value.__code__.co_filename) for value in helpers})
+        digest = zlib.crc32(b"".join(file.read_bytes() for file in files if file.is_file()))
+        function.__qualname__ += f"_{digest:x}"
+        try:
+            return compiler(*signature, cache=True, **OPTIONS)(function)
+        except RuntimeError:  # nowhere to write, or a function typed at a prompt
+            return compiler(*signature, **OPTIONS)(function)
+
+    return decorate
 
 
 def _fortran(library: str, name: str, arguments: int) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from bayesreg.arrays import Array
 from bayesreg.engines import exact
-from bayesreg.engines.compiled import OPTIONS
+from bayesreg.engines.compiled import kernel
 from bayesreg.engines.convergence import MIN_ESS, has_mixed
 from bayesreg.engines.gibbs_kernel import LOG_DENSITY, PRECISIONS, REFRESH, advance
 from bayesreg.engines.gibbs_moves import initial_tuning
@@ -47,10 +47,7 @@ def choose_method(problem: Problem) -> Method:
 
 @cache
 def _compile(function: Callable[..., Any], signature: Any) -> Any:
-    try:
-        return numba.cfunc(signature, cache=True, **OPTIONS)(function)
-    except RuntimeError:  # a prior typed at a prompt has no file to keep a cache beside
-        return numba.cfunc(signature, **OPTIONS)(function)
+    return kernel(signature, compiler=numba.cfunc)(function)
 
 
 class Chains:
@@ -81,8 +78,9 @@ class Chains:
             )
         facts = (float(data.dof), data.rss, data.y_sd, data.variance)
         learned = (self.problem.noise is None, self.problem.scale is None)
-        # The wider the design, the more sigma and scale depend on the block's turns, and the less those cost beside it.
-        turns = 0 if method == "sweep" else 2 * int(np.clip(data.columns // len(d), 1, 3))
+        # Turns in even and odd iterations. On wide data sigma mixes only through them; elsewhere, iterations
+        # without any are cheap and can over-relax.
+        turns = (-1, -1) if method == "sweep" else (4, 4) if data.columns > 2 * len(d) else (0, 2)
         arrays = map(np.ascontiguousarray, (V, d, z))
         self.arguments = (
             *self.functions,

@@ -29,7 +29,13 @@ WORK = types.Tuple((MATRIX, types.f8[:, :, ::1], types.i4[::1]))
 # Functions can be arguments of a kernel that is cached on disk only where its signature is spelt out.
 @kernel(
     types.void(
-        *(RNG, *map(types.FunctionType, (REFRESH, PRECISIONS, LOG_DENSITY)), VECTOR, DATA, types.intp),
+        *(
+            RNG,
+            *map(types.FunctionType, (REFRESH, PRECISIONS, LOG_DENSITY)),
+            VECTOR,
+            DATA,
+            types.UniTuple(types.intp, 2),
+        ),
         *(MATRIX, VECTOR, VECTOR, WORK, types.intp, types.intp, FLOAT, MATRIX, MATRIX, MATRIX),
     )
 )
@@ -40,7 +46,7 @@ def advance(
     log_density: Any,
     constants: Array,
     data: Any,
-    block_turns: int,
+    block_turns: Any,
     vectors: Array,
     hyper: Array,
     tuning: Array,
@@ -54,8 +60,8 @@ def advance(
 ) -> None:
     """Fill the outputs with every `thin`-th state, after `done` iterations, adapting `tuning` at `rate`.
 
-    `vectors` (w first), `hyper` and `tuning` carry the state between calls. With no `block_turns` the weights are
-    swept, and V must be square.
+    `vectors` (w first), `hyper` and `tuning` carry the state between calls. Negative `block_turns` ask for a
+    sweep, for which V must be square.
     """
     V, _, _, _, learned = data
     w, along, size, sigma, scale = vectors[0], vectors[1], vectors.shape[1], hyper[SIGMA], hyper[SCALE]
@@ -64,8 +70,8 @@ def advance(
     for draw in range(len(out_w)):
         for iteration in range(done + draw * thin, done + (draw + 1) * thin):
             refresh(rng, w, scale, constants, vectors[2])
-            if block_turns:
-                turns = block_turns * (iteration % 2)
+            turns = block_turns[iteration % 2]
+            if turns >= 0:
                 sigma, scale = block(rng, precisions, constants, data, sigma, scale, tuning, vectors, work, turns, rate)
             else:
                 precisions(vectors[2], scale, constants, vectors[3])

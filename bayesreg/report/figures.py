@@ -160,7 +160,8 @@ def variances(name: str, strength: Strength, target: str) -> Axes:
             _with_error(axes, study.sel(estimator=estimator), "variance", label, COLORS["variance"], style)
     _with_error(axes, study, "posterior_variance", "posterior variance", COLORS["posterior"])
     _mark_learned(axes, strength, study["lam"].values)
-    axes.set_ylim(bottom=0)
+    spread = study["posterior_variance"]
+    axes.set(**{"yscale": "log"} if spread.max() > 30 * spread.min() else {"ylim": (0, None)})
     return axes
 
 
@@ -230,12 +231,7 @@ def ranks(name: str, fit: BaseFit) -> Axes:
     variable, draws = fit.slowest()
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset({"v": (SAMPLE_DIMS, draws)}, {"chain": range(len(draws))})})
     visuals = {"title": False, "remove_axis": False, "ecdf_lines": {"width": 1}}
-    options: dict[str, Any] = {
-        "method": "envelope",
-        "envelope_prob": 0.99,
-        "stats": {"ecdf_pit": {"n_simulations": 200}},
-    }
-    _, axes = _from_arviz(azp.plot_rank, tree, visuals=visuals, **options)
+    _, axes = _from_arviz(azp.plot_rank, tree, thin=draws.shape[1] >= 200, visuals=visuals)
     for chain, colour in enumerate(PALETTE[: len(draws)]):
         axes.plot([], [], color=colour, label=f"chain {chain + 1}")
     with styled():

@@ -1,5 +1,7 @@
 """The report on a table, section by section."""
 
+from itertools import batched
+
 import numpy as np
 import pandas as pd
 
@@ -31,7 +33,7 @@ def data_and_model(page: Report, found: Analysis, source: str) -> None:
     for reason in dict.fromkeys(data.left_out.values()):
         notes.append(
             f"Left out: {listing([name(column) for column, why in data.left_out.items() if why == reason])} "
-            f"({literal(reason)})."
+            f"because {literal(reason)}."
         )
     if gappy := [name(data.columns[index].name) for index in design.expansion.gappy]:
         notes.append(
@@ -52,15 +54,17 @@ def data_and_model(page: Report, found: Analysis, source: str) -> None:
 
     basis = found.first.estimator.basis
     expanded = f", after `{basis!r}` has expanded each numeric one" if basis else ""
+    noise = found.trainings[next(iter(found.regressions))].noise
+    sigma = r"\sim \mathrm{HalfNormal}(\mathrm{sd}(y))" if noise is None else rf"= \text{{{number(noise)}}}"
     page.text(
         rf"""
         The design $\phi(x)$ has {count(len(design.kept), "column")}{expanded}, each centred and scaled to sd 1. The
-        noise $\sigma$ and the prior's scale $s$ are learned with the weights $w$:
+        prior's scale $s$ is learned with the weights $w$, {"as is" if noise is None else "given"} the noise $\sigma$:
 
         $$y_i \sim \mathrm{{Normal}}(b + \phi(x_i) \cdot w,\ \sigma), \qquad
         b \sim \mathrm{{Normal}}(\bar y,\ 10\,\mathrm{{sd}}(y))$$
 
-        $$\sigma \sim \mathrm{{HalfNormal}}(\mathrm{{sd}}(y)), \qquad
+        $$\sigma {sigma}, \qquad
         s \sim \mathrm{{HalfCauchy}}(\sigma / \sqrt{{V}})$$
 
         Here $V$ is the columns' total variance. Given $\sigma$ and $s$, the most probable weights, the MAP, minimise
@@ -98,6 +102,13 @@ def data_and_model(page: Report, found: Analysis, source: str) -> None:
         )
 
 
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    """Each row gets as many digits as it takes to tell its interval's ends apart."""
+    digits = np.clip(np.log10((table["mean"] / table["sd"]).abs() + 1) + 2.5, 3, 10).astype(int)
+    mode, mean, lower, upper = (table[column].combine(digits, number) for column in ("map", "mean", "lower", "upper"))
+    return pd.DataFrame({"MAP": mode.replace("–", "none"), "mean": mean, f"{LEVEL} interval": lower + " to " + upper})
+
+
 def coefficients(page: Report, found: Analysis) -> None:
     fits, shown, first, target = found.regressions, found.shown, found.first, found.data.target
     page.section("Coefficients")
@@ -130,17 +141,13 @@ def coefficients(page: Report, found: Analysis) -> None:
         f"every prior, the {LEVEL} interval excludes 0 for {clear.sum():,} of "
         f"{count(len(names), 'weight')}.{''.join(zeros)}",
     )
-    rows, cells = [0, *(j + 1 for j in shown)], {}
-    for model, table in tables.items():
-        part = table.iloc[rows]
-        cells[model, "MAP"] = part["map"] if fits[model].map else "none"
-        cells[model, "mean"] = part["mean"]
-        cells[model, f"{LEVEL} interval"] = part["lower"].map(number) + " to " + part["upper"].map(number)
-    page.table(
-        pd.DataFrame(cells),
-        f"In your units: the change in {name(target)} for one unit of the column, with the others held fixed. These "
-        "are associations, not causes.",
-    )
+    cells = {model: _readable(table.iloc[[0, *(j + 1 for j in shown)]]) for model, table in tables.items()}
+    for pair in batched(cells, 2):  # more would not fit on a printed page
+        page.table(
+            pd.concat({model: cells[model] for model in pair}, axis=1),
+            f"In your units: the change in {name(target)} for one unit of the column, with the others held fixed. "
+            "These are associations, not causes.",
+        )
     if with_path := {model: learned for model, learned in found.strengths.items() if learned.path is not None}:
         learned_at = listing([f"{number(learned.lam[1])} for the {model}" for model, learned in with_path.items()])
         page.figure(
@@ -208,7 +215,8 @@ def ensemble(page: Report, found: Analysis) -> None:
         near = study.isel(lam=int(np.abs(np.log(study["lam"].values / strength.lam[1])).argmin()), estimator=0)
         page.figure(
             [figures.variances(model, strength, target), figures.errors(model, strength, target)],
-            f"The {model} along λ; ribbons are ± 1 Monte Carlo standard error. A stronger penalty steadies the fits "
+            f"The {model} along λ; ribbons are ± 1 Monte Carlo standard error. A stronger penalty tends to steady the "
+            "fits "
             "(first panel) at a cost in bias (second panel, where the gap between the lines is the variance). At λ = "
             f"{number(near['lam'])}, the nearest to the learned value, the ensemble's variance is "
             f"{number(near['variance'])}, the posterior's is {number(near['posterior_variance'])}, and bias² + noise "
@@ -253,8 +261,8 @@ def ensemble(page: Report, found: Analysis) -> None:
 
         The standard error says how far a posterior mean would move between data sets; it comes from this one fit, by
         the infinitesimal jackknife. Where it is **smaller** than the posterior sd, the prior is holding the estimate
-        steady: stable, but not therefore right. Where it is **larger**, the likelihood is missing something, such as
-        uneven noise, and the posterior interval is too narrow.
+        steady, which does not make it right, or the rows that bear on it are few or quiet. Where it is **larger**, the
+        likelihood is missing something, such as uneven noise, and the posterior interval is too narrow.
         """
     )
     rows = [j + 1 for j in found.shown]
@@ -264,7 +272,8 @@ def ensemble(page: Report, found: Analysis) -> None:
     above = [name(label) for label in ratios.index[ratios.max(axis=1) > 1.25]]
     page.figure(
         figures.error_ratios(found),
-        "Left of the line the prior steadies the estimate; right of it the posterior is overconfident. The ratios "
+        "Left of the line the estimate is steadier than the posterior is sure; right of it the posterior is "
+        "overconfident. The ratios "
         f"run from {ratios.min().min():.2f} to {ratios.max().max():.2f}, and "
         f"{f'exceed 1.25 for {listing(above)}' if above else 'none exceeds 1.25'}.",
     )
@@ -325,7 +334,7 @@ def checks(page: Report, found: Analysis) -> None:
     page.figure(
         [figures.ranks(model, fit) for model, fit in found.fits.items()],
         "Rank plots of each model's slowest-mixing variable. Chains that explore the same posterior stay near 0, "
-        "mostly inside the grey 99% envelope. By R-hat and ESS, "
+        "and a p-value far below α says that they differ. By R-hat and ESS, "
         f"{f'{listing(slow)} did not converge' if slow else 'every model converged'}.",
     )
     table = pd.DataFrame.from_dict(
@@ -362,7 +371,7 @@ def nuts(page: Report, found: Analysis) -> None:
             f"{table['gap_in_sds'].abs().max():.3f}",
             f"{table['z'].abs().max():.1f}",
             f"{table['sd_ratio'].min():.2f} to {table['sd_ratio'].max():.2f}",
-            ("agrees" if agrees(table) else "disagrees") if convergence.ok else "NUTS did not converge",
+            {True: "agrees", False: "disagrees", None: "NUTS did not converge"}[agrees(table, convergence)],
         ]
         for model, (table, convergence) in found.nuts.items()
     }

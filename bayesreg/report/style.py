@@ -86,7 +86,7 @@ def panel(title: str = "", xlabel: str = "", ylabel: str = "", **settings: Any) 
 def dress(axes: Axes, title: str, xlabel: str, ylabel: str, **settings: Any) -> None:
     axes.set(xlabel=shorten(xlabel, 58), ylabel=shorten(ylabel, 40), **settings)
     axes.set_title("", loc="center")
-    axes.set_title(shorten(title, 46), loc="left", y=1.02)
+    axes.set_title(shorten(title, 46), loc="left", y=1, pad=8)
     axes.grid(True)
 
 

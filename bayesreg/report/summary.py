@@ -52,7 +52,11 @@ def _model(found: Analysis, name: str) -> dict[str, Any]:
             entry |= {"map_errors": strength.map_errors, "lam_picks": strength.choice.against(strength.map_errors)}
     if name in found.nuts:
         table, convergence = found.nuts[name]
-        entry["nuts_check"] = {"agrees": agrees(table), "convergence": asdict(convergence), "variables": table}
+        entry["nuts_check"] = {
+            "agrees": agrees(table, convergence),
+            "convergence": asdict(convergence),
+            "variables": table,
+        }
     return entry
 
 

@@ -1,15 +1,13 @@
 """The findings in plain sentences, as Markdown. Each follows from the numbers of this run."""
 
-import numpy as np
-
 from bayesreg.fit import STAND_INS
 from bayesreg.studies.analysis import PROB, Analysis
 from bayesreg.studies.checks import SENSITIVE, Misfit, agrees
 from bayesreg.words import count, listing, literal, name, number, percent
 
 ADVICE = {
-    "curve": "The residuals bend along {where}, which a straight line misses: the bend explains {share} of them. "
-    "Try `--basis spline:8`, or a larger basis.",
+    "curve": "The residuals bend along {where}, which the model misses: the bend explains {share} of them. "
+    "Try `--basis spline:8`, or a larger one.",
     "uneven": "The noise is uneven: its sd varies {size}-fold along {where}, so intervals are too wide for some "
     "rows and too narrow for others. Try {log}`--model models/heteroscedastic.py`.",
     "skew": "The residuals are skewed (skewness {size}), which a Gaussian likelihood cannot follow. Try "
@@ -31,16 +29,16 @@ def trust(found: Analysis) -> tuple[bool, str]:
             f"**The sampling has not converged, so do not rely on this report.** For {'; for '.join(failed)}. Run it "
             "again with more `--draws`.",
         )
-    checked = {model: agrees(table) for model, (table, convergence) in found.nuts.items() if convergence.ok}
-    if not all(checked.values()):
-        apart = listing([literal(model) for model, agreed in checked.items() if not agreed])
+    checked = {model: agrees(*result) for model, result in found.nuts.items()}
+    if False in checked.values():
+        apart = listing([literal(model) for model, agreed in checked.items() if agreed is False])
         return (
             False,
             f"**The sampling is in doubt:** the chains converged, but for {apart} a second run with NUTS disagrees.",
         )
     diagnostics = [fit.convergence for fit in found.fits.values()]
     r_hat, ess = max(d.r_hat for d in diagnostics), min(min(d.ess_bulk, d.ess_tail) for d in diagnostics)
-    second = ", and a second run with NUTS agrees" if checked and len(checked) == len(found.nuts) else ""
+    second = ", and a second run with NUTS agrees" if checked and all(checked.values()) else ""
     return (
         True,
         f"**The sampling can be trusted:** R-hat is at most {r_hat:.3f}, the effective sample size at least "
@@ -144,23 +142,18 @@ def sensitivity(found: Analysis) -> str:
 
 
 def unreliable_rows(found: Analysis) -> str:
-    scores = {model: score for model, score in found.comparison.loo.items() if len(score.unreliable)}
-    if not scores:
+    score = next(iter(found.comparison.loo.values()))
+    if not score.refits:
         return "**LOO is reliable for every row scored:** no Pareto k is too high."
-    rows = np.unique(np.concatenate([score.unreliable for score in scores.values()]))
-    grouped = [
-        f"{literal(model)} in {score.refits} groups"
-        for model, score in scores.items()
-        if score.refits < len(score.unreliable)
-    ]
+    exact = score.refits == len(score.unreliable)
     how = (
-        f"by refitting without them ({listing(grouped)}, to save time)"
-        if grouped
-        else "exactly, by refitting without each"
+        "exactly, by refitting without each"
+        if exact
+        else f"by refitting without them, in {score.refits} groups to save time"
     )
     return (
-        f"**LOO's shortcut is unreliable for {count(len(rows), 'row')}** (Pareto k too high), because each sways the "
-        f"fit: {found.comparison.refitted}. They were scored {how}."
+        f"**LOO's shortcut is unreliable for {count(len(score.unreliable), 'row')}** with much sway over the fit: "
+        f"{found.comparison.refitted}. Such rows were scored {how}."
     )
 
 

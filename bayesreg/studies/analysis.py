@@ -128,6 +128,8 @@ def analyse(
         skipped = "the fits above are themselves from NUTS"
     elif check is None:
         skipped = "it was turned off"
+    elif any(training.stand_in == "noiseless" for training in trainings.values()):
+        skipped = "with no noise, the posterior is a point"
     elif columns > MOST_COLUMNS:
         skipped = f"it is slow above {MOST_COLUMNS} columns, and this design has {columns:,}"
     else:

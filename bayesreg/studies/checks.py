@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesreg.arrays import Array, subsample
+from bayesreg.engines.convergence import Convergence
 from bayesreg.engines.problem import Draws
 from bayesreg.estimator import SAMPLE_DIMS
 from bayesreg.fit import Fit
@@ -122,6 +123,11 @@ def agreement(fit: Fit, training: Training, reference: Draws) -> pd.DataFrame:
     return pd.DataFrame(columns, index=[*(f"w[{name}]" for name in fit.design.names), *hyper])
 
 
-def agrees(table: pd.DataFrame) -> bool:
-    """Among 100 variables, a gap of 4.5 Monte Carlo errors arises by chance about once in 1,500 runs."""
+def agrees(table: pd.DataFrame, reference: Convergence) -> bool | None:
+    """None where the reference, a short run, mixed too badly to say.
+
+    Among 100 variables, a gap of 4.5 Monte Carlo errors arises by chance about once in 1,500 runs.
+    """
+    if reference.r_hat > 1.05 or reference.ess_bulk < 100 or reference.divergences > 0.02 * reference.draws:
+        return None
     return bool((table["z"].abs() < 4.5).all() and abs(np.log(table["sd_ratio"]).median()) < 0.2)

@@ -9,17 +9,20 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from bayesreg.arrays import Array, Indices, subsample
+from bayesreg.arrays import Array, Indices, chunks, subsample
 from bayesreg.data.columns import Data
 from bayesreg.errors import InputError
-from bayesreg.estimator import MAX_POINTWISE, SAMPLE_DIMS, BaseFit
+from bayesreg.estimator import MAX_POINTWISE, BaseFit
 from bayesreg.parallel import each
+from bayesreg.predictive import log_mean_exp
 from bayesreg.words import listing, number
 
 # Below an elpd difference of 4, its standard error cannot be trusted and it matters little (Sivula et al. 2020).
 SMALL_DIFFERENCE = 4
 REFIT_BUDGET_SECONDS = 20
 IMPOSSIBLE = -1e12
+# Pareto k is itself a noisy estimate, so a row that gains this many nats from being in the fit is refitted too.
+MOST_OPTIMISM = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,24 +52,38 @@ def _score_by_refit(fit: BaseFit, rows: Indices) -> tuple[Array, Array]:
     return refit.predictive.log_score(X, y), refit.predictive.pit(X, y)
 
 
-def loo(fit: BaseFit, rows: Indices) -> Loo:
-    import arviz_stats
+def _importance_sampled(fit: BaseFit, rows: Indices) -> Array:
+    """elpd, PIT, Pareto k and how far the in-sample score exceeds elpd, from ArviZ's smoothed weights."""
+    from arviz_stats.base import array_stats
 
-    with warnings.catch_warnings(action="ignore"):  # of high Pareto k, which is dealt with below
-        result = arviz_stats.loo(fit.tree(rows, ("log_likelihood",)), pointwise=True, reff=1.0)
-    elpd, pareto_k = result.elpd_i.values.copy(), result.pareto_k.values
-    weights = np.exp(result.log_weights.transpose(*SAMPLE_DIMS, "obs").values).reshape(-1, len(rows))
-    below = fit.predictive.below(fit.design.matrix(fit.data.values[rows]), fit.data.y[rows])
-    pit = np.einsum("dr,dr->r", weights, below) / weights.sum(axis=0)
-    bad = np.flatnonzero(~(pareto_k <= result.good_k))
-    refits = min(len(bad), max(10, int(REFIT_BUDGET_SECONDS / fit.refit_seconds)))
-    groups = [bad[start::refits] for start in range(refits)]
-    scores = each(
-        partial(_score_by_refit, fit), (rows[group] for group in groups), total=refits, label="Refits for LOO"
-    )
-    for score, group in zip(scores, groups, strict=True):
-        elpd[group], pit[group] = score
-    return Loo(rows, elpd, np.clip(pit, 1e-12, 1 - 1e-12), pareto_k, rows[bad], refits)
+    X, y = fit.design.matrix(fit.data.values[rows]), fit.data.y[rows]
+    terms = np.ascontiguousarray(fit.predictive.log_likelihood(X, y).T)
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):  # such rows get a high k, and a refit
+        log_weights, pareto_k = array_stats.psislw(terms)
+    pit = np.einsum("rd,dr->r", np.exp(log_weights), fit.predictive.below(X, y))
+    elpd = log_mean_exp((log_weights + terms).T) + np.log(terms.shape[1])
+    return np.array([elpd, pit, pareto_k, log_mean_exp(terms.T) - elpd])
+
+
+def _loo(fits: Mapping[str, BaseFit], rows: Indices) -> dict[str, Loo]:
+    found, unreliable = {}, np.zeros(len(rows), dtype=bool)
+    for name, fit in fits.items():
+        draws = len(fit.predictive)
+        found[name] = np.hstack([_importance_sampled(fit, rows[part]) for part in chunks(len(rows), 2 * draws)])
+        good_k = min(0.7, 1 - 1 / np.log10(draws))  # Vehtari et al. 2024
+        unreliable |= ~(found[name][2] <= good_k) | (found[name][3] > MOST_OPTIMISM)
+    # Every model is refitted without the same rows, in the same groups, so that none gains by how it was scored.
+    bad, seconds = np.flatnonzero(unreliable), max(fit.refit_seconds for fit in fits.values())
+    count = min(len(bad), max(10, int(REFIT_BUDGET_SECONDS / seconds)))
+    groups = [bad[start::count] for start in range(count)]
+    scores = {}
+    for name, fit in fits.items():
+        elpd, pit, pareto_k, _ = found[name]
+        refits = each(partial(_score_by_refit, fit), [rows[group] for group in groups], total=count, label="LOO refits")
+        for score, group in zip(refits, groups, strict=True):
+            elpd[group], pit[group] = score
+        scores[name] = Loo(rows, elpd, np.clip(pit, 1e-12, 1 - 1e-12), pareto_k, rows[bad], count)
+    return scores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,7 +135,7 @@ def compare(fits: Mapping[str, BaseFit]) -> Comparison:
         if len(fit.predictive) < 50:
             raise InputError(f'"{name}" has {len(fit.predictive)} draws, too few for LOO: fit it with more.')
     rows = subsample(total, MAX_POINTWISE // max(len(fit.predictive) for fit in fits.values()))
-    scores = {name: loo(fit, rows) for name, fit in fits.items()}
+    scores = _loo(fits, rows)
     pointwise = pd.DataFrame({name: score.elpd for name, score in scores.items()})
     # Where the other rows fit exactly, a row's score is minus infinity but for rounding, and cannot rank the models.
     hopeless = (pointwise < IMPOSSIBLE).all(axis=1).to_numpy() & (pointwise > IMPOSSIBLE).any(axis=None)
@@ -136,7 +153,6 @@ def compare(fits: Mapping[str, BaseFit]) -> Comparison:
             "se": to_error * pointwise.std(ddof=0),
             "elpd_diff": total * gaps.mean(),
             "dse": to_error * gaps.std(ddof=0),
-            "refitted": [len(scores[name].unreliable) for name in pointwise],
         },
         index=pointwise.columns,
     )
@@ -153,7 +169,7 @@ def compare(fits: Mapping[str, BaseFit]) -> Comparison:
         )
     if len(rows) < total:
         verdict += f" LOO was estimated from {len(rows):,} of the {total:,} rows, picked at random."
-    unreliable = np.unique(np.concatenate([score.unreliable for score in scores.values()]))
+    unreliable = scores[first_name].unreliable
     return Comparison(table, verdict, winner, scores, name_rows(first.data, unreliable) if len(unreliable) else "")
 
 

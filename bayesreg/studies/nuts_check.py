@@ -1,5 +1,6 @@
 """NUTS on the PyMC models, in a second process, so that checking the fast engines costs no waiting."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -50,6 +51,7 @@ def started() -> Iterator[NutsCheck]:
 
 
 def serve() -> None:
+    gc.disable()  # this process is short-lived, and nearly all imports
     import numpy as np
 
     from bayesreg.engines import nuts

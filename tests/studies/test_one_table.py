@@ -7,7 +7,7 @@ from sklearn.linear_model import RidgeCV
 from support import SINE, A, book, simulate, standardised
 
 import bayesreg as br
-from bayesreg.studies import checks
+from bayesreg.studies import checks, compare
 
 
 def test_loo_matches_the_ridges_closed_form():
@@ -115,3 +115,12 @@ def test_power_scaling_flags_a_prior_that_fights_the_data():
         return checks.prior_sensitivity(fit, fit.estimator.train(fit.data)).loc["w[x1]", "prior"]
 
     assert sensitivity(br.Ridge()) < checks.SENSITIVE < sensitivity(br.Ridge(scale=0.2))
+
+
+def test_every_model_gets_the_same_groups(monkeypatch):
+    monkeypatch.setattr(compare, "REFIT_BUDGET_SECONDS", 0)
+    X, y = simulate(30, 100)
+    fits = {"flexible": br.Regression().fit(X, y), "stiff": br.Regression(br.Ridge(scale=1e-3)).fit(X, y)}
+    flexible, stiff = br.compare(fits).loo.values()
+    assert flexible.refits == stiff.refits == 10 < len(stiff.unreliable)
+    np.testing.assert_array_equal(flexible.unreliable, stiff.unreliable)
