@@ -15,12 +15,12 @@ from bayesreg.arrays import Array
 from bayesreg.engines import exact
 from bayesreg.engines.compiled import kernel
 from bayesreg.engines.convergence import MIN_ESS, has_mixed
-from bayesreg.engines.gibbs_kernel import LOG_DENSITY, PRECISIONS, REFRESH, advance
+from bayesreg.engines.gibbs_kernel import COLUMNS, DIRECTIONS, LOG_DENSITY, PRECISIONS, REFRESH, advance
 from bayesreg.engines.gibbs_moves import initial_tuning
 from bayesreg.engines.problem import Draws, Problem
 from bayesreg.parallel import one_blas_thread, progress
 
-type Method = Literal["sweep", "block"]
+type Method = Literal["directions", "columns", "block"]
 
 WARMUP = 150
 MAX_THINNING = 64
@@ -32,17 +32,19 @@ _advance = advance.get_overload(advance.signatures[0])
 
 
 def seconds_per_iteration(method: Method, rank: int, columns: int) -> float:
-    if method == "sweep":
+    if method != "block":
         return 6e-7 + 3e-8 * columns + 3e-10 * columns**2
     return 2e-6 + 6e-8 * columns + 3e-9 * rank**2 + 2.5e-11 * rank**2 * (columns + rank)
 
 
-def choose_method(problem: Problem) -> Method:
-    """A sweep is several times cheaper, and mixes as well while the data see most directions of the weights."""
+def choose_method(problem: Problem, sigma: float, scale: float) -> Method:
+    """By the design's shape, and by the conditioning of the posterior at a typical sigma and scale."""
     data = problem.data
-    if not len(data.d):
-        return "sweep"
-    return "block" if problem.prior.spiky or data.columns > max(1.2 * len(data.d), 30) else "sweep"
+    if len(data.d) and (problem.prior.spiky or data.columns > max(1.2 * len(data.d), 30)):
+        return "block"
+    prior = (sigma / scale) ** 2 / 2
+    softest = prior + (data.d[-1] ** 2 if len(data.d) == data.columns else 0)
+    return "columns" if softest > 0.25 * (prior + data.d @ data.d / data.columns) else "directions"
 
 
 @cache
@@ -53,7 +55,7 @@ def _compile(function: Callable[..., Any], signature: Any) -> Any:
 class Chains:
     """Chains started from the ridge's posterior, and the means to advance them."""
 
-    def __init__(self, problem: Problem, count: int, rng: np.random.Generator, method: Method) -> None:
+    def __init__(self, problem: Problem, count: int, rng: np.random.Generator, method: Method | None) -> None:
         data, mixture = problem.data, problem.prior.mixture
         assert mixture is not None
         self.problem, self.mixture, self.rngs = problem, mixture, rng.spawn(count)
@@ -64,13 +66,13 @@ class Chains:
         self.vectors[:, 0] = exact.draw_weights(data, sigma, scale, rng)
         self.hyper = np.column_stack([sigma, scale])
         self.tuning = np.tile(initial_tuning(data.dof, data.columns, sigma.mean() / data.y_sd), (count, 1))
-        self.use(method)
+        self.use(method or choose_method(problem, sigma.mean(), scale.mean()))
 
     def use(self, method: Method) -> None:
         data = self.problem.data
         self.method, self.cost = method, seconds_per_iteration(method, len(data.d), data.columns)
         V, d, z, unseen = data.directions, data.d, data.z, data.columns - len(data.d)
-        if method == "sweep" and unseen:
+        if method == "directions" and unseen:
             V, d, z = (
                 np.vstack([V, data.unseen_directions]),
                 np.append(d, np.zeros(unseen)),
@@ -78,16 +80,13 @@ class Chains:
             )
         facts = (float(data.dof), data.rss, data.y_sd, data.variance)
         learned = (self.problem.noise is None, self.problem.scale is None)
-        # Turns in even and odd iterations. On wide data sigma mixes only through them; elsewhere, iterations
-        # without any are cheap and can over-relax.
-        turns = (-1, -1) if method == "sweep" else (4, 4) if data.columns > 2 * len(d) else (0, 2)
-        arrays = map(np.ascontiguousarray, (V, d, z))
-        self.arguments = (
-            *self.functions,
-            np.array(self.mixture.constants, dtype=float),
-            (*arrays, facts, learned),
-            turns,
-        )
+        # On wide data sigma mixes only through the block's turns. Elsewhere every other block goes without any,
+        # which makes it cheap and lets it over-relax.
+        blocks = [4] if data.columns > 2 * len(d) else [0, 2]
+        plan = np.array({"directions": [DIRECTIONS], "columns": [COLUMNS], "block": blocks}[method], dtype=np.intp)
+        *arrays, columns = map(np.ascontiguousarray, (V, d, z, V.T))
+        constants = np.array(self.mixture.constants, dtype=float)
+        self.arguments = (*self.functions, constants, (*arrays, facts, learned), columns, plan)
 
     def _advance(self, done: int, thin: int, adaptation: float, chain: int, outputs: list[Array]) -> None:
         rank, columns = len(self.problem.data.d) * (self.method == "block"), self.problem.data.columns
@@ -124,7 +123,7 @@ def sample(
 ) -> Draws:
     """`quick` is for one fit among many: one thread, a short warm-up and no sampling on."""
     with one_blas_thread():
-        runner = Chains(problem, chains, rng, method or choose_method(problem))
+        runner = Chains(problem, chains, rng, method)
         # Chains start close by, so the warm-up is mostly for tuning the moves of sigma and scale, if they move.
         tuned = problem.noise is None or problem.scale is None
         runner.run(1, WARMUP // (1 + quick * (1 if tuned else 2)), adaptation=0.15, alone=not quick)
@@ -134,7 +133,7 @@ def sample(
             if has_mixed(result.learned(problem)):
                 return replace(result, attrs=result.attrs | {"mixed": 1})
             block_cost = seconds_per_iteration("block", len(problem.data.d), problem.data.columns)
-            if not method and runner.method == "sweep" and len(problem.data.d) and thin * runner.cost > block_cost:
+            if not method and runner.method != "block" and len(problem.data.d) and thin * runner.cost > block_cost:
                 runner.use("block")
                 runner.run(1, WARMUP, adaptation=0.15, alone=True)
                 thin = 1

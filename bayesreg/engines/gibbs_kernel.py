@@ -1,10 +1,12 @@
 """One chain of the Gibbs sampler, compiled. The prior enters only through its three `Mixture` functions.
 
-An iteration moves the weights in one of two ways, and then sigma and scale given them:
+Each iteration draws the latents that make the prior normal, and then moves the weights in one of three ways:
 
-    sweep   one step along each of the design's singular vectors. The likelihood is diagonal there, so correlated
-            columns cost nothing;
-    block   all weights at once, given the latents that make the prior normal, through a rank x rank system.
+    directions   one step along each of the design's singular vectors, so that correlated columns cost nothing;
+    columns      one step for each weight, which is better where the prior outweighs the correlations;
+    block        all weights at once, through a rank x rank system.
+
+Then sigma and scale move, given the weights.
 """
 
 from typing import Any
@@ -14,9 +16,12 @@ import numpy as np
 from numba import types
 from numpy.random import Generator
 
-from bayesreg.arrays import Array
+from bayesreg.arrays import Array, Indices
 from bayesreg.engines.compiled import dot, kernel, multiple
-from bayesreg.engines.gibbs_moves import SCALE, SIGMA, block, given_weights, sweep
+from bayesreg.engines.gibbs_moves import SCALE, SIGMA, block, given_weights, sweep_columns, sweep_directions
+
+# A plan's steps. DIRECTIONS needs a square V. Any number from 0 up is a block, with that many turns.
+DIRECTIONS, COLUMNS = -1, -2
 
 RNG, VECTOR, MATRIX, FLOAT = numba.typeof(np.random.default_rng(0)), types.f8[::1], types.f8[:, ::1], types.f8
 REFRESH = types.void(RNG, VECTOR, FLOAT, VECTOR, VECTOR)
@@ -34,7 +39,8 @@ WORK = types.Tuple((MATRIX, types.f8[:, :, ::1], types.i4[::1]))
             *map(types.FunctionType, (REFRESH, PRECISIONS, LOG_DENSITY)),
             VECTOR,
             DATA,
-            types.UniTuple(types.intp, 2),
+            MATRIX,
+            types.intp[::1],
         ),
         *(MATRIX, VECTOR, VECTOR, WORK, types.intp, types.intp, FLOAT, MATRIX, MATRIX, MATRIX),
     )
@@ -46,7 +52,8 @@ def advance(
     log_density: Any,
     constants: Array,
     data: Any,
-    block_turns: Any,
+    columns: Array,
+    plan: Indices,
     vectors: Array,
     hyper: Array,
     tuning: Array,
@@ -60,8 +67,7 @@ def advance(
 ) -> None:
     """Fill the outputs with every `thin`-th state, after `done` iterations, adapting `tuning` at `rate`.
 
-    `vectors` (w first), `hyper` and `tuning` carry the state between calls. Negative `block_turns` ask for a
-    sweep, for which V must be square.
+    `vectors` (w first), `hyper` and `tuning` carry the state between calls. Iterations take the steps of `plan` in turn.
     """
     V, _, _, _, learned = data
     w, along, size, sigma, scale = vectors[0], vectors[1], vectors.shape[1], hyper[SIGMA], hyper[SCALE]
@@ -69,13 +75,15 @@ def advance(
         along[k] = dot(V[k], w, size)
     for draw in range(len(out_w)):
         for iteration in range(done + draw * thin, done + (draw + 1) * thin):
+            step = plan[iteration % len(plan)]
             refresh(rng, w, scale, constants, vectors[2])
-            turns = block_turns[iteration % 2]
-            if turns >= 0:
-                sigma, scale = block(rng, precisions, constants, data, sigma, scale, tuning, vectors, work, turns, rate)
+            precisions(vectors[2], scale, constants, vectors[3])
+            if step == DIRECTIONS:
+                sweep_directions(rng, data, sigma, vectors)
+            elif step == COLUMNS:
+                sweep_columns(rng, data, columns, sigma, vectors)
             else:
-                precisions(vectors[2], scale, constants, vectors[3])
-                sweep(rng, data, sigma, vectors)
+                sigma, scale = block(rng, precisions, constants, data, sigma, scale, tuning, vectors, work, step, rate)
             if learned[SIGMA] or learned[SCALE]:
                 sigma, scale = given_weights(
                     rng, log_density, constants, data, sigma, scale, tuning, vectors, iteration % 2, rate

@@ -1,6 +1,8 @@
 """The moves that a Gibbs iteration is made of. V holds the design's singular vectors as rows, and along = V w.
 
-`facts` is (dof, rss, sd(y), the sum of column variances), and `learned` says which of (sigma, scale) move.
+`vectors` holds w, along, the latents, the precisions, the precisions that K was built for, and two rows of scratch.
+`data` is (V, d, z, facts, learned): `facts` is (dof, rss, sd(y), the sum of column variances),
+and `learned` says which of (sigma, scale) move.
 """
 
 import math
@@ -70,7 +72,7 @@ def _log_hyperprior(sigma: float, scale: float, facts: Any, learned: Any) -> flo
 
 
 @helper
-def sweep(rng: Generator, data: Any, sigma: float, vectors: Array) -> None:
+def sweep_directions(rng: Generator, data: Any, sigma: float, vectors: Array) -> None:
     """Given the precisions, an over-relaxed normal draw along each singular vector."""
     V, d, z, _, _ = data
     w, along, precision, variance, noise = vectors[0], vectors[1], vectors[3], vectors[5], vectors[6]
@@ -93,6 +95,25 @@ def sweep(rng: Generator, data: Any, sigma: float, vectors: Array) -> None:
         change = noise[k] - variance[k] * pull
         along[k] += change
         add_multiple(w, change, V[k], size)
+
+
+@helper
+def sweep_columns(rng: Generator, data: Any, columns: Array, sigma: float, vectors: Array) -> None:
+    """The same along each weight in turn, where it is the prior that is diagonal. `columns` is V'."""
+    _, d, z, _, _ = data
+    w, along, precision, pull, sharpness = vectors[0], vectors[1], vectors[3], vectors[5], vectors[6]
+    rank = len(d)
+    for k in range(rank):
+        pull[k], sharpness[k] = d[k] * z[k] / sigma**2, (d[k] / sigma) ** 2
+    for j in range(len(w)):
+        stiffness, slope = precision[j], -precision[j] * w[j]
+        for k in range(rank):
+            stiffness += columns[j, k] ** 2 * sharpness[k]
+            slope += columns[j, k] * (pull[k] - sharpness[k] * along[k])
+        sd = 1 / math.sqrt(stiffness)
+        change = sd * ((1 - RELAXATION) * slope * sd + math.sqrt(1 - RELAXATION**2) * rng.standard_normal())
+        w[j] += change
+        add_multiple(along, change, columns[j], rank)
 
 
 @helper

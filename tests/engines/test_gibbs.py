@@ -61,7 +61,7 @@ def calibration(prior, draw_weights, method, shape, runs=800):
     return min(stats.chisquare(np.bincount(column // 4, minlength=5)).pvalue for column in np.transpose(ranks))
 
 
-KERNELS = [("sweep", (12, 4)), ("block", (12, 4)), ("block", (6, 12))]
+KERNELS = [("directions", (12, 4)), ("columns", (12, 4)), ("block", (12, 4)), ("block", (6, 12))]
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,8 @@ def reference(model):
 def check_every_engine(regression, X, y, expected, monkeypatch):
     for engine in ["exact"] * regression.prior.gaussian + ["nuts"]:
         assert_same_posterior(regression.fit(X, y, engine=engine, draws=1500).idata.posterior, expected)
-    for method in ["block"] + ["sweep"] * (not regression.prior.spiky):
-        monkeypatch.setattr(gibbs, "choose_method", lambda problem, method=method: method)
+    for method in ["block"] + ["directions", "columns"] * (not regression.prior.spiky):
+        monkeypatch.setattr(gibbs, "choose_method", lambda *_, method=method: method)
         fit = regression.fit(X, y, engine="gibbs", draws=20_000)
         assert fit.info["method"] == method
         assert_same_posterior(fit.idata.posterior, expected)
