@@ -24,7 +24,9 @@ def test_the_examples_run(name, tmp_path):
     runner, script = SCRIPTS[name]
     (tmp_path / "example").write_text(script, "utf-8")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    run = subprocess.run([*runner, "example"], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    run = subprocess.run(
+        [*runner, "example"], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
     assert (run.returncode, "FitWarning" in run.stderr) == (0, False), run.stderr
 
 

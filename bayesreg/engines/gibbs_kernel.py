@@ -67,7 +67,8 @@ def advance(
 ) -> None:
     """Fill the outputs with every `thin`-th state, after `done` iterations, adapting `tuning` at `rate`.
 
-    `vectors` (w first), `hyper` and `tuning` carry the state between calls. Iterations take the steps of `plan` in turn.
+    `vectors` (w first), `hyper` and `tuning` carry the state between calls.
+    Iterations take the steps of `plan` in turn.
     """
     V, _, _, _, learned = data
     w, along, size, sigma, scale = vectors[0], vectors[1], vectors.shape[1], hyper[SIGMA], hyper[SCALE]
