@@ -21,8 +21,9 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
 }
-# Called only from kernels, so it needs neither a Python wrapper nor a cache entry.
-helper: Callable[..., Any] = numba.extending.register_jitable(**OPTIONS)
+# Called only from kernels, so it needs neither a Python wrapper nor a cache entry. Inlined, or a kernel fresh from
+# the compiler would round differently from the same one out of the cache, and a seed would not fix the draws.
+helper: Callable[..., Any] = numba.extending.register_jitable(forceinline=True, **OPTIONS)
 
 
 def kernel(*signature: Any, compiler: Any = numba.njit) -> Callable[[Any], Any]:

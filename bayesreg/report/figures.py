@@ -22,6 +22,7 @@ from bayesreg.studies.holdout import HeldOut
 from bayesreg.words import percent
 
 PLOTTED_ROWS = 1000
+LEVEL = percent(PROB)
 LEVELS = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 
 
@@ -116,18 +117,18 @@ def curve(name: str, fit: BaseFit) -> Axes:
     grid = np.linspace(fit.design.low[0], fit.design.high[0], 150)
     bands = fit.predict_encoded(grid[:, None], pd.RangeIndex(len(grid)), PROB)
     y, target = (np.exp(data.y), data.target[4:-1]) if data.logged else (data.y, data.target)
-    axes, level = panel(name, column.name, target), percent(PROB)
+    axes = panel(name, column.name, target)
     x, seen = (values.astype("datetime64[s]") for values in (grid * 86400, data.values[:, 0] * 86400))
     if column.kind != "date":
         x, seen = grid, data.values[:, 0]
     band: dict[str, Any] = {"color": COLORS["posterior"], "alpha": 0.18, "linewidth": 0}
-    axes.fill_between(x, bands["lower"], bands["upper"], label=f"{level} posterior predictive", **band)
+    axes.fill_between(x, bands["lower"], bands["upper"], label=f"{LEVEL} posterior predictive", **band)
     axes.plot(seen, y, ".", color=INK, markersize=4, alpha=0.6, label="data")
     axes.plot(x, bands["mean"], color=COLORS["posterior"], linewidth=2.2, label="posterior mean")
     if fit.map:
         axes.plot(x, bands["map"], color=COLORS["map"], linewidth=1.2, label="MAP")
         for end in ("map_lower", "map_upper"):
-            axes.plot(x, bands[end], "--", color=COLORS["map"], linewidth=1, label=f"{level} plug-in")
+            axes.plot(x, bands[end], "--", color=COLORS["map"], linewidth=1, label=f"{LEVEL} plug-in")
     if column.kind == "date":
         axes.tick_params(axis="x", labelrotation=15)
     return axes

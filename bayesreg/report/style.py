@@ -92,7 +92,7 @@ def dress(axes: Axes, title: str, xlabel: str, ylabel: str, **settings: Any) -> 
 
 def _plain_ticks(axis: Any) -> None:
     if type(axis.get_major_locator()) is mpl.ticker.AutoLocator:
-        axis.get_major_locator().set_params(nbins=6)
+        axis.get_major_locator().set_params(nbins=7, steps=[1, 2, 5, 10])
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         steps = (1,) if high > 300 * low else (1, 3) if high > 20 * low else (1, 2, 5) if high > 5 * low else None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bayesreg import __version__
 from bayesreg.files import csv_text
-from bayesreg.report import sections, summary, verdict
+from bayesreg.report import check_sections, model_sections, study_sections, summary, verdict
 from bayesreg.report.page import Report
 from bayesreg.studies.analysis import Analysis
 from bayesreg.studies.nuts_check import NutsCheck
@@ -28,15 +28,17 @@ def write(found: Analysis, folder: Path, *, source: str, command: str, check: Nu
         f"Bayesian {models} on {count(len(data.y), 'row')} and {count(len(data.columns), 'predictor')}",
     )
     page.section("Verdict")
-    sections.data_and_model(page, found, source)
-    for section in (sections.coefficients, sections.held_out, sections.ensemble, sections.checks):
-        section(page, found)
+    model_sections.data_and_model(page, found, source)
+    model_sections.coefficients(page, found)
+    study_sections.held_out(page, found)
+    study_sections.ensemble(page, found)
+    check_sections.checks(page, found)
     for name, fit in found.fits.items():
         fit.save(folder / f"{name}.nc")
 
     found.add_nuts(check)
-    sections.nuts(page, found)
-    sections.reproduce(page, found, command, versions)
+    check_sections.nuts(page, found)
+    model_sections.reproduce(page, found, command, versions)
     well, sentences = verdict.sentences(found)
     page.blocks.insert(1, page.findings(*sentences, warning=not well).blocks.pop())
     plain = "\n".join(re.sub(r"\\(.)|\*\*|`", lambda mark: mark[1] or "", sentence) for sentence in sentences)

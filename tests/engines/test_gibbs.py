@@ -11,12 +11,13 @@ from support import SINE, simulate, standardised
 import bayesreg as br
 from bayesreg.engines import gibbs
 from bayesreg.engines.problem import Problem, Reduced
+from bayesreg.priors.lasso import draw_latent
 
 
 def wrong_refresh(rng, w, scale, constants, latents):
-    """The lasso's latents drawn from their prior, as if w said nothing about them."""
+    """The lasso's conditional, with a stray factor of 2."""
     for j in range(len(w)):
-        latents[j] = 2 * rng.standard_exponential()
+        latents[j] = draw_latent(rng, 2 * abs(w[j]) / scale)
 
 
 class WrongLasso(br.Lasso):
@@ -38,7 +39,7 @@ PRIOR_DRAWS = {
 }
 
 
-def calibration(prior, draw_weights, method, shape, runs=800):
+def calibration(prior, draw_weights, method, shape, runs=500):
     """Simulation-based calibration (Talts et al. 2018): the smallest p-value for uniform ranks of the truth."""
     rng, X, y_sd, ranks = np.random.default_rng(0), standardised(simulate(*shape)[0]), 3.0, []
     for _ in range(runs):

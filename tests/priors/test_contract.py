@@ -31,7 +31,9 @@ def check_every_engine(regression, X, y, expected, monkeypatch):
 @every_family
 def test_engines_agree_with_nuts_on_few_rows_and_large_noise(family, monkeypatch):
     """Ridge and lasso are held to the plain files in models/, and the others to their own PyMC view."""
-    X, y = simulate(14, 3, noise=0.05 if family is br.ElasticNet else 40)
+    noise = 0.05 if family is br.ElasticNet else 40
+    X, y = simulate(14, 3, noise=noise)
+    y += 4 * noise * X[:, 0]  # with a weak signal the centred reference would miss the funnel at scale = 0
     regression = br.Regression(family())
     if regression.prior.shaped:
         X, regression = X[:, 0], br.Regression(family(), br.Polynomial(3), standardize=False)
