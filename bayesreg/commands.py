@@ -88,7 +88,7 @@ def _data(arguments: Namespace, model: Estimator[Any]) -> Data:
         if len(data.y) < MIN_REPORT_ROWS:
             raise InputError(f"too few rows: {len(data.y)} have a target, and a report needs {MIN_REPORT_ROWS}.")
     unlisted = [name for name in names if features and name not in (target, *features)]
-    asked = dict.fromkeys(unlisted, "not in --features") | dict.fromkeys(dropped, "named in --drop")
+    asked = dict.fromkeys(unlisted, "--features names others") | dict.fromkeys(dropped, "--drop says so")
     return replace(data, left_out=asked | data.left_out)
 
 

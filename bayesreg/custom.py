@@ -180,11 +180,14 @@ class CustomFit(BaseFit):
     def no_map_reason(self) -> str | None:
         return self._peak if isinstance(self._peak, str) else None
 
-    @property
+    @cached_property
     def refit_seconds(self) -> float:
+        """A model that bakes numbers from the data into its graph must be compiled for each refit."""
+        fewer = self.estimator.pymc_model(self.design.matrix(self.data.values[1:]), self.data.y[1:])
+        overhead = 0.5 if Program(fewer).compiled is self._program.compiled else 5
         steps = self.samples["sample_stats"]["n_steps"][1].mean()
         size = self.samples["sample_stats"]["position"][1].shape[-1]
-        return float(0.5 + 1200 * steps * (4e-6 + 2e-9 * len(self.data.y) * (size + 20)))
+        return float(overhead + 1200 * steps * (4e-6 + 2e-9 * len(self.data.y) * (size + 20)))
 
     def fingerprint(self) -> Array:
         """The first draw's log likelihoods, by which a saved fit knows its model again."""

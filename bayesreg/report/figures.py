@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -130,7 +131,8 @@ def curve(name: str, fit: BaseFit) -> Axes:
         for end in ("map_lower", "map_upper"):
             axes.plot(x, bands[end], "--", color=COLORS["map"], linewidth=1, label=f"{LEVEL} plug-in")
     if column.kind == "date":
-        axes.tick_params(axis="x", labelrotation=15)
+        locator = AutoDateLocator(minticks=2, maxticks=6)
+        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     return axes
 
 

@@ -129,15 +129,17 @@ def coefficients(page: Report, found: Analysis) -> None:
         figures.forest(found),
         f"Each circle is a posterior mean, with its 50% (thick) and {LEVEL} (thin) intervals; the black mark is the "
         f"MAP. Columns are on one scale, so lengths compare. The largest effect is that of {name(largest)}. Under "
-        f"every prior, the {LEVEL} interval excludes 0 for {clear.sum():,} of "
+        f"every prior, the {LEVEL} interval excludes 0 for {clear.sum() or 'none'} of "
         f"{count(len(names), 'weight')}.{''.join(zeros)}",
     )
     cells = {model: _readable(table.iloc[[0, *(j + 1 for j in shown)]]) for model, table in tables.items()}
+    levels = " Of a category's levels, only the differences count, and those are surer than these intervals suggest."
+    levels *= any(len(column.levels) > 2 for column in found.data.columns)
     for pair in batched(cells, 2):  # more would not fit on a printed page
         page.table(
             pd.concat({model: cells[model] for model in pair}, axis=1),
             f"In your units: the change in {name(target)} for one unit of the column, with the others held fixed. "
-            "These are associations, not causes.",
+            f"These are associations, not causes.{levels}",
         )
     if with_path := {model: learned for model, learned in found.strengths.items() if learned.path is not None}:
         learned_at = listing([f"{number(learned.lam[1])} for the {model}" for model, learned in with_path.items()])

@@ -67,6 +67,16 @@ class Misfit:
     column: str | None = None  # None stands for the fitted values
 
 
+def _grouped(x: Array, residuals: Array) -> list[Array]:
+    """The residuals in up to six bins along x, less the straight trend that shrinkage itself leaves in them."""
+    if len(x) < 10 or not x.std():
+        return []
+    z = (x - x.mean()) / x.std()
+    cuts = np.quantile(z, np.linspace(0, 1, np.clip(len(z) // 10, 2, 6) + 1)[1:-1])
+    bins, level = np.digitize(z, np.unique(cuts), right=True), residuals - z * np.mean(z * residuals)
+    return [level[bins == k] for k in np.flatnonzero(np.bincount(bins) >= 5)]
+
+
 def misfits(fit: Fit) -> list[Misfit]:
     """Patterns in the residuals that are both beyond chance and large enough to matter."""
     from scipy import stats
@@ -80,12 +90,7 @@ def misfits(fit: Fit) -> list[Misfit]:
     against = {None: fitted} | {data.columns[index].name: data.values[:, index] for index in np.unique(sources)}
     curves, unevenness, level = [], [], SIGNIFICANT / len(against)
     for name, x in against.items():
-        known = ~np.isnan(x)
-        cuts = (
-            np.quantile(x[known], np.linspace(0, 1, min(6, max(known.sum() // 10, 2)) + 1)[1:-1]) if known.any() else []
-        )
-        bins = np.digitize(x[known], np.unique(cuts), right=True)
-        groups = [residuals[known][bins == k] for k in np.flatnonzero(np.bincount(bins) >= 5)]
+        groups = _grouped(x[~np.isnan(x)], residuals[~np.isnan(x)])
         if len(groups) < 2 or not all(np.ptp(group) for group in groups):
             continue
         sds, pooled = [group.std(ddof=1) for group in groups], np.concatenate(groups)

@@ -39,7 +39,12 @@ PRIOR_DRAWS = {
 }
 
 
-def calibration(prior, draw_weights, method, shape, runs=500):
+def statistics(w, sigma, scale, data):
+    size = np.abs(w)
+    return sigma, scale, w[..., 0], size.max(axis=-1), np.median(size, axis=-1) / scale, data.residual_squares(w)
+
+
+def calibration(prior, draw_weights, method, shape, runs=800):
     """Simulation-based calibration (Talts et al. 2018): the smallest p-value for uniform ranks of the truth."""
     rng, X, y_sd, ranks = np.random.default_rng(0), standardised(simulate(*shape)[0]), 3.0, []
     for _ in range(runs):
@@ -50,16 +55,12 @@ def calibration(prior, draw_weights, method, shape, runs=500):
         chains = gibbs.Chains(Problem(data, prior, None, None), 1, rng, method)
         chains.run(1, 300, adaptation=0.15)
         draws = chains.run(19, 60)
-        sampled = [
-            draws.sigma,
-            draws.scale,
-            draws.w[..., 0],
-            np.abs(draws.w).max(axis=-1),
-            data.residual_squares(draws.w),
-        ]
-        truths = [sigma, scale, w[0], np.abs(w).max(), data.residual_squares(w)]
+        sampled, truths = statistics(draws.w, draws.sigma, draws.scale, data), statistics(w, sigma, scale, data)
         ranks.append([(values < truth).sum() for values, truth in zip(sampled, truths, strict=True)])
-    return min(stats.chisquare(np.bincount(column // 4, minlength=5)).pvalue for column in np.transpose(ranks))
+    # Uniform ranks have a known mean, which a bias would shift, and a known spread, which a wrong width would.
+    offsets, uniform = np.array(ranks) - 9.5, np.arange(20) - 9.5
+    z = [((offsets**k).mean(axis=0) - (uniform**k).mean()) / (uniform**k).std() * np.sqrt(runs) for k in (1, 2)]
+    return 2 * stats.norm.sf(np.abs(z).max())
 
 
 KERNELS = [("directions", (12, 4)), ("columns", (12, 4)), ("block", (12, 4)), ("block", (6, 12))]

@@ -124,3 +124,7 @@ def test_every_model_gets_the_same_groups(monkeypatch):
     flexible, stiff = br.compare(fits).loo.values()
     assert flexible.refits == stiff.refits == 10 < len(stiff.unreliable)
     np.testing.assert_array_equal(flexible.unreliable, stiff.unreliable)
+
+
+def test_shrinkage_is_not_taken_for_a_bend():
+    assert checks.misfits(br.Regression(br.Ridge(lam=300)).fit(*simulate(300, 5))) == []
