@@ -21,8 +21,9 @@ def index() -> br.Report:
     for lesson in LESSONS:
         number, _, name = lesson.stem.partition("_")
         title = name.replace("_", " ").capitalize().replace("Map vs", "MAP vs").replace(" vs ", " against ")
+        title = title.replace("Bias variance", "Bias and variance")
         question = ast.get_docstring(ast.parse(lesson.read_text(encoding="utf-8")))
-        entries.append(f"**[{number}. {title}]({lesson.stem}.html)** {question}")
+        entries.append(f"**[{number}. {title}]({lesson.stem}.html).** {question}")
     page.findings(*entries)
     return page.text(
         "The course covers the ground of lecture 3 of Berkeley's CS182 and section 3.2 of Bishop's *Pattern "

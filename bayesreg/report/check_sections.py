@@ -59,7 +59,8 @@ def checks(page: Report, found: Analysis) -> None:
     page.figure(
         [figures.ranks(model, fit) for model, fit in found.fits.items()],
         "Rank plots of each model's slowest-mixing variable. Chains that explore the same posterior stay near 0, "
-        "and a p-value far below α says that they differ. By R-hat and ESS, "
+        "and a p-value far below α says that they differ; picking the worst variable lowers it somewhat. By R-hat and "
+        "ESS, "
         f"{f'{listing(slow)} did not converge' if slow else 'every model converged'}.",
     )
     table = pd.DataFrame.from_dict(

@@ -90,6 +90,7 @@ def forest(found: Analysis) -> Axes:
         axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
         dress(axes, "Posterior and MAP of each weight", f"change in {found.data.target} per sd of the column", "column")
         axes.set_yticks(heights.mean("model").values, [shorten(found.first.design.names[j], 24) for j in shown])
+        axes.margins(y=max(0.03, 0.5 / len(shown)))
         axes.tick_params(axis="y", labelleft=True, length=0)
     axes.figure.set_figwidth(5.4)  # type: ignore[union-attr]
     return axes
@@ -163,7 +164,7 @@ def variances(name: str, strength: Strength, target: str) -> Axes:
             _with_error(axes, study.sel(estimator=estimator), "variance", label, COLORS["variance"], style)
     _with_error(axes, study, "posterior_variance", "posterior variance", COLORS["posterior"])
     _mark_learned(axes, strength, study["lam"].values)
-    spread = study["posterior_variance"]
+    spread = np.append(study["posterior_variance"], study["variance"])
     axes.set(**{"yscale": "log"} if spread.max() > 30 * spread.min() else {"ylim": (0, None)})
     return axes
 

@@ -7,7 +7,7 @@ from bayesreg.report import figures
 from bayesreg.report.figures import LEVEL
 from bayesreg.report.page import Report
 from bayesreg.studies.analysis import PROB, Analysis
-from bayesreg.words import listing, literal, name, number
+from bayesreg.words import listing, literal, name, number, percent
 
 
 def _sampled(found: Analysis) -> str:
@@ -71,6 +71,9 @@ def ensemble(page: Report, found: Analysis) -> None:
         study = strength.along_lam
         same = " Under a Gaussian prior the MAP is the posterior mean, so their lines coincide."
         same *= found.regressions[model].estimator.prior.gaussian
+        ends = study["variance"].values[0]
+        if ends[-1] > 1.5 * ends.min():
+            same += " The variance rises again on the right, where a fit is little more than its resample's mean."
         near = study.isel(lam=int(np.abs(np.log(study["lam"].values / strength.lam[1])).argmin()), estimator=0)
         page.figure(
             [figures.variances(model, strength, target), figures.errors(model, strength, target)],
@@ -96,9 +99,12 @@ def ensemble(page: Report, found: Analysis) -> None:
             for key, title in titles.items()
         }
     )
+    table[f"{LEVEL} coverage"] = [percent(study["coverage"]) for study in found.ensembles.values()]
     table["resamples"] = [study.attrs["datasets"] for study in found.ensembles.values()]
     page.table(
-        table, "The posterior mean, with the strength learned anew on each resample, ± 1 Monte Carlo standard error."
+        table,
+        "The posterior mean, with the strength learned anew on each resample, ± 1 Monte Carlo standard error. "
+        "Coverage is of the rows left out, by the posterior predictive.",
     )
 
     cells = {}

@@ -19,9 +19,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from bayesreg.words import number
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE, ORANGE, GREEN, PINK, AMBER, SKY, INK, GREY = PALETTE = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#22262b", "#98a1ab"),
-)
+BLUE, ORANGE, GREEN, PINK, INK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#22262b", "#98a1ab"
+PALETTE = (BLUE, ORANGE, GREEN, PINK, "#e69f00", "#56b4e9", INK, GREY)
 COLORS = {
     "ridge": BLUE,
     "lasso": ORANGE,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from bayesreg.arrays import Array, Indices, chunks, subsample
 from bayesreg.data.columns import Data
 from bayesreg.errors import InputError
-from bayesreg.estimator import MAX_POINTWISE, BaseFit
+from bayesreg.estimator import MAX_POINTWISE, BaseFit, Estimator
 from bayesreg.parallel import each
 from bayesreg.predictive import log_mean_exp
 from bayesreg.words import listing, number
@@ -45,9 +46,8 @@ class Loo:
         return float(array_stats.uniformity_test(self.pit)[0])
 
 
-def _score_by_refit(fit: BaseFit, rows: Indices) -> tuple[Array, Array]:
-    data = fit.data
-    refit = fit.estimator.refit(data.take(np.setdiff1d(np.arange(len(data.y)), rows)), fit.info["seed"] + int(rows[0]))
+def _score_by_refit(model: Estimator[Any], data: Data, seed: int, rows: Indices) -> tuple[Array, Array]:
+    refit = model.refit(data.take(np.setdiff1d(np.arange(len(data.y)), rows)), (seed + int(rows[0])) % 2**32)
     X, y = refit.design.matrix(data.values[rows]), data.y[rows]
     return refit.predictive.log_score(X, y), refit.predictive.pit(X, y)
 
@@ -79,7 +79,8 @@ def _loo(fits: Mapping[str, BaseFit], rows: Indices) -> dict[str, Loo]:
     scores = {}
     for name, fit in fits.items():
         elpd, pit, pareto_k, _ = found[name]
-        refits = each(partial(_score_by_refit, fit), [rows[group] for group in groups], total=count, label="LOO refits")
+        job = partial(_score_by_refit, fit.estimator, fit.data, fit.info["seed"])
+        refits = each(job, [rows[group] for group in groups], total=count, label="LOO refits")
         for score, group in zip(refits, groups, strict=True):
             elpd[group], pit[group] = score
         scores[name] = Loo(rows, elpd, np.clip(pit, 1e-12, 1 - 1e-12), pareto_k, rows[bad], count)

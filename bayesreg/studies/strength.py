@@ -26,7 +26,6 @@ class LamChoice:
 
     curves: pd.DataFrame
     picks: pd.Series
-    posterior_draws: Array
 
     def against(self, ensemble: xr.Dataset) -> pd.DataFrame:
         """Each pick beside the ensemble's best lam, with the test error that the ensemble finds there."""
@@ -43,7 +42,7 @@ def lam_range(training: Training, around: float, count: int) -> Array:
     ends = [np.abs(data.z @ data.R).max() / penalty.l1] if penalty.l1 else []
     ends += [5 * data.d.max(initial=0) ** 2 / penalty.l2] if penalty.l2 else []
     high = max(min(ends), 3 * around)
-    return np.geomspace(max(min(around / 30, high / 300), high * 1e-10), high, count)
+    return np.geomspace(max(min(around / 30, high / 300), high * 1e-12), high, count)
 
 
 def squared_errors(regression: Regression, lams: Array, split: tuple[Data, Data]) -> Array:
@@ -119,4 +118,4 @@ def choose_lam_for(fit: Fit, lam: Any, folds: int, seed: int) -> LamChoice:
         "evidence": curves["log_evidence"].idxmax(),
         "posterior": float(np.median(draws)),
     }
-    return LamChoice(curves, pd.Series(picks, name="lam"), draws)
+    return LamChoice(curves, pd.Series(picks, name="lam"))
