@@ -55,7 +55,7 @@ def _compile(function: Callable[..., Any], signature: Any) -> Any:
 class Chains:
     """Chains started from the ridge's posterior, and the means to advance them."""
 
-    def __init__(self, problem: Problem, count: int, rng: np.random.Generator, method: Method | None) -> None:
+    def __init__(self, problem: Problem, count: int, rng: np.random.Generator, method: Method | None = None) -> None:
         data, mixture = problem.data, problem.prior.mixture
         assert mixture is not None
         self.problem, self.mixture, self.rngs = problem, mixture, rng.spawn(count)
@@ -112,28 +112,21 @@ class Chains:
         return Draws(w, hyper[..., 0], hyper[..., 1], {latent: latents} if latent else {}, attrs=attrs)
 
 
-def sample(
-    problem: Problem,
-    draws: int,
-    chains: int,
-    rng: np.random.Generator,
-    *,
-    method: Method | None = None,
-    quick: bool = False,
-) -> Draws:
+def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, *, quick: bool = False) -> Draws:
     """`quick` is for one fit among many: one thread, a short warm-up and no sampling on."""
     with one_blas_thread():
-        runner = Chains(problem, chains, rng, method)
+        runner = Chains(problem, chains, rng)
         # Chains start close by, so the warm-up is mostly for tuning the moves of sigma and scale, if they move.
         tuned = problem.noise is None or problem.scale is None
-        runner.run(1, WARMUP // (1 + quick * (1 if tuned else 2)), adaptation=0.15, alone=not quick)
+        short_warmup = WARMUP // 2 if tuned else WARMUP // 3
+        runner.run(1, short_warmup if quick else WARMUP, adaptation=0.15, alone=not quick)
         result, thin = runner.run(draws, alone=not quick), 1
         # With few draws even independent ones would fall short, and sampling on could not help.
         while not quick and chains * draws >= 2 * MIN_ESS:
             if has_mixed(result.learned(problem)):
                 return replace(result, attrs=result.attrs | {"mixed": 1})
             block_cost = seconds_per_iteration("block", len(problem.data.d), problem.data.columns)
-            if not method and runner.method != "block" and len(problem.data.d) and thin * runner.cost > block_cost:
+            if runner.method != "block" and len(problem.data.d) and thin * runner.cost > block_cost:
                 runner.use("block")
                 runner.run(1, WARMUP, adaptation=0.15, alone=True)
                 thin = 1

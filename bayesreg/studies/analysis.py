@@ -46,7 +46,7 @@ class Strength:
 
 @dataclass(eq=False)
 class Analysis:
-    """Dicts are by model name. The last four are for the built-in regressions only."""
+    """Dicts are by model name. From `trainings` on, they hold the built-in regressions only."""
 
     data: Data
     seed: int
@@ -106,7 +106,8 @@ def _strength(fit: Fit, training: Training, table: Data, count: int, datasets: i
     if fit.map:
         lams, fine = lam_range(training, lam[1], 60), lam_range(studied, lam[1], 3 * count)
         strength.path = pd.DataFrame(training.path(lams)[0], index=lams, columns=fit.design.names)
-        strength.choice = choose_lam_for(fit if studied is training else regression.refit(table, seed), fine, 10, seed)
+        learned = fit if studied is training else regression.refit(table, seed)
+        strength.choice = choose_lam_for(learned, studied, fine, 10, seed)
         strength.map_errors = decompose(regression, problem, fine, posterior=False, **options)
     return strength
 

@@ -93,14 +93,14 @@ def choose_lam(regression: Regression, X: Any, y: Any, lam: Any = None, *, folds
     if regression.prior.penalty is None:
         raise InputError(f"The {regression.prior.name} prior has no MAP, so there is no lam to tune: just fit it.")
     regression = replace(regression, prior=regression.prior.with_lam(None))
-    data = regression.prepare(X, y)
-    return choose_lam_for(regression.fit_data(data, draws=1000, chains=4, engine="auto", seed=seed), lam, folds, seed)
+    training = regression.train(regression.prepare(X, y))
+    return choose_lam_for(regression.fit_training(training, 1000, 4, "auto", seed), training, lam, folds, seed)
 
 
-def choose_lam_for(fit: Fit, lam: Any, folds: int, seed: int) -> LamChoice:
-    """`choose_lam`, where the fit with a learned strength is already at hand."""
+def choose_lam_for(fit: Fit, training: Training, lam: Any, folds: int, seed: int) -> LamChoice:
+    """`choose_lam`, where the fit with a learned strength, and its training, are already at hand."""
     regression, data, draws = fit.estimator, fit.data, fit.draws("lam").ravel()
-    training, penalty = regression.train(data), regression.prior.penalty
+    penalty = regression.prior.penalty
     lams = lam_range(training, float(np.median(draws)), 30) if lam is None else np.unique(lam_grid(lam))
     if lams[0] == 0:
         raise InputError("lam=0 has no evidence: start the grid above 0.")
