@@ -1,3 +1,3 @@
-from bayesreg.cli import command
+from bayesreg.cli.main import command
 
 command()

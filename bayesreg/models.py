@@ -7,12 +7,12 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesreg.arrays import Array
-from bayesreg.bases import Basis
-from bayesreg.errors import InputError
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError
+from bayesreg.fitting.regression import Regression
 from bayesreg.priors.lasso import Lasso
 from bayesreg.priors.ridge import Ridge
-from bayesreg.regression import Regression
+from bayesreg.terms.bases import Basis
 
 
 def ridge_model(X: Any, y: Any, *, scale: float | None = None, lam: float | None = None, **options: Any) -> pm.Model:

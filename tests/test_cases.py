@@ -144,7 +144,7 @@ def test_unreliable_loo_is_scored_by_a_refit(scatter):
     loo = br.compare({"ridge": fit}).loo["ridge"]
     assert 9 in loo.unreliable
     refit = br.Regression().refit(fit.data.take(np.arange(9)), seed=9)
-    assert loo.elpd[9] == pytest.approx(refit.predictive.log_score(refit.design.transform([30.0]), y[9:])[0])
+    assert loo.elpd[9] == pytest.approx(refit.predictive.log_score(refit.design.rows(x[9:, None]), y[9:])[0])
     assert loo.elpd[9] < -10
 
 

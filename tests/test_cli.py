@@ -14,7 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from support import ROOT, TABLE_A, simulate
 
 import bayesreg as br
-from bayesreg.cli import PRIORS, main
+from bayesreg.cli.arguments import PRIORS
+from bayesreg.cli.main import main
 
 COMMAND = [sys.executable, "-m", "bayesreg"]
 NAMES = ["cost ($) per ($)", "<b>x</b>", "=1+1", "km/h", "면적", "intercept", "_a*b*"]

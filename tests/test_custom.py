@@ -4,7 +4,7 @@ import pytest
 from support import ROOT, SINE, assert_same_posterior, simulate
 
 import bayesreg as br
-from bayesreg.engines import program
+from bayesreg.engines.nuts import program
 
 
 def example(name, **options):

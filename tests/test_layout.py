@@ -10,20 +10,19 @@ import bayesreg as br
 # A module may import from its own layer and from those below it.
 LAYERS = [
     "__main__ cli",
-    "commands",
-    "report",
+    "analysis",
+    "pages",
     "studies",
-    "loading models regressor",
-    "regression custom",
-    "fit",
-    "estimator mode storage training",
-    "engines.nuts engines.program",
+    "models",
+    "saving fitting",  # a fit saves itself, and loading builds one
+    "engines.nuts",
     "graphs",
     "engines",
-    "priors",
-    "design predictive",
-    "bases data",
-    "arrays errors files parallel words",
+    "predictions",
+    "priors noise",
+    "terms",
+    "tables",
+    "common",
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 MODULES = {
@@ -60,9 +59,5 @@ def test_plain_models_stand_alone_and_lessons_use_public_names():
     assert all(name == "bayesreg" or name.startswith("bayesreg.models.") for name in used)
 
 
-def test_type_checkers_see_the_public_names():
-    assert all(getattr(br, name) is not None for name in br.__all__)
-    typed = {
-        name.rpartition(".")[2] for name in imports(ROOT / "bayesreg" / "__init__.py") if name.startswith("bayesreg.")
-    }
-    assert typed == set(br.__all__)
+def test_every_public_name_loads():
+    assert [name for name in br.__all__ if getattr(br, name) is None] == []

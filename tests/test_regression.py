@@ -57,7 +57,7 @@ def test_bad_input_names_its_cause(attempt, cause):
 def test_intervals_are_the_quantiles_of_the_whole_mixture(shape):
     X, y = simulate(*shape)
     fit, new = br.Regression().fit(X, y), X[:4] * [[1], [1], [3], [30]]
-    table, centres = fit.predict(new, prob=0.8), fit.predictive.means(fit.design.transform(new))
+    table, centres = fit.predict(new, prob=0.8), fit.predictive.means(fit.design.rows(new))
     for (_, row), centre in zip(table.iterrows(), centres.T, strict=True):
         mixture = stats.norm(centre, fit.predictive.sigma)
         upper = optimize.brentq(lambda y, mixture=mixture: mixture.cdf(y).mean() - 0.9, -1e4, 1e4)
@@ -91,7 +91,7 @@ def test_a_log_target_is_predicted_in_its_own_units():
     logged, plain = br.Regression().fit(X, np.exp(y), log_target=True), br.Regression().fit(X, y)
     ends = ["lower", "upper", "map", "map_lower"]
     np.testing.assert_allclose(logged.predict(X)[ends], np.exp(plain.predict(X)[ends]))
-    simulated = np.exp(plain.predictive.replicates(plain.design.transform(X[:3]), np.random.default_rng(0)))
+    simulated = np.exp(plain.predictive.replicates(plain.design.rows(X[:3]), np.random.default_rng(0)))
     np.testing.assert_allclose(logged.predict(X[:3])["mean"], simulated.mean(axis=0), rtol=0.025)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import binding
 from numba.extending import get_cython_function_address
 
-from bayesreg.arrays import Array
+from bayesreg.common.arrays import Array
 
 # Sums may be reordered, for SIMD; infinities and NaNs keep their meaning, since a Metropolis step relies on them.
 # No kernel allocates, so reference counting is off.

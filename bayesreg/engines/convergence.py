@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesreg.arrays import Array
+from bayesreg.common.arrays import Array
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400

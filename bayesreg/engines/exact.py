@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesreg.arrays import Array, chunks
+from bayesreg.common.arrays import Array, chunks
 from bayesreg.engines.convergence import MIN_ESS
 from bayesreg.engines.problem import Draws, Problem, Reduced
 

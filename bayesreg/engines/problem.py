@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack, null_space, qr
 
-from bayesreg.arrays import Array, chunks
+from bayesreg.common.arrays import Array, chunks
 from bayesreg.priors.base import Prior
 
 RANK_TOLERANCE = 1e-12

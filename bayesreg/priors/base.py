@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self
 from numpy.random import Generator
 from scipy.sparse import sparray
 
-from bayesreg.arrays import Array
-from bayesreg.design import Design
-from bayesreg.errors import InputError, require_positive
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError, require_positive
+from bayesreg.terms.design import Design
 
 
 @dataclass(frozen=True)

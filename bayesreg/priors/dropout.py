@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 from scipy.sparse import diags_array, sparray
 
-from bayesreg.arrays import Array
-from bayesreg.design import Design
-from bayesreg.errors import InputError
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError
 from bayesreg.priors.ridge import Ridge
+from bayesreg.terms.design import Design
 
 
 @dataclass(frozen=True, repr=False)

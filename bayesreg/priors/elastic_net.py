@@ -14,8 +14,8 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.random import Generator
 
-from bayesreg.arrays import Array
-from bayesreg.errors import InputError
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError
 from bayesreg.priors.base import Mixture, Penalty, Prior
 from bayesreg.priors.lasso import Lasso, draw_latent
 from bayesreg.priors.ridge import Ridge

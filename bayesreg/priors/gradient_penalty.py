@@ -11,10 +11,10 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.sparse import eye_array, sparray
 
-from bayesreg.arrays import Array
-from bayesreg.bases import Basis
-from bayesreg.design import Design
+from bayesreg.common.arrays import Array
 from bayesreg.priors.ridge import Ridge
+from bayesreg.terms.bases import Basis
+from bayesreg.terms.design import Design
 
 # Q is singular wherever weights can change without tilting f: a constant, or more basis functions than points.
 # Raising its eigenvalues to this share of the largest keeps the prior proper and leaves those directions free.

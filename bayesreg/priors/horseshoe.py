@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from bayesreg.arrays import Array
+from bayesreg.common.arrays import Array
 from bayesreg.priors.base import Mixture, Prior
 
 

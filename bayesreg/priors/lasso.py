@@ -10,7 +10,7 @@ from typing import Any
 from numba.extending import register_jitable
 from numpy.random import Generator
 
-from bayesreg.arrays import Array
+from bayesreg.common.arrays import Array
 from bayesreg.priors.base import Mixture, Penalty, Prior
 
 

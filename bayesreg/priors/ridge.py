@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from bayesreg.arrays import Array
+from bayesreg.common.arrays import Array
 from bayesreg.priors.base import Mixture, Penalty, Prior
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesreg.arrays import Array, subsample
+from bayesreg.common.arrays import Array, subsample
 from bayesreg.engines.convergence import Convergence
 from bayesreg.engines.problem import Draws
-from bayesreg.estimator import SAMPLE_DIMS
-from bayesreg.fit import Fit
-from bayesreg.training import Training
+from bayesreg.fitting.base import SAMPLE_DIMS
+from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.training import Training
 
 SENSITIVE = 0.05  # Kallioinen et al. 2023
 MOST_VARIABLES = 25
@@ -84,7 +84,7 @@ def misfits(fit: Fit) -> list[Misfit]:
     data = fit.data.take(subsample(len(fit.data.y), 5000))
     if len(data.y) < 20 or fit.noiseless:
         return []
-    fitted = fit.predictive.moments(fit.design.matrix(data.values))[0]
+    fitted = fit.predictive.moments(fit.design.rows_of(data))[0]
     residuals = data.y - fitted
     sources = fit.design.expansion.sources[fit.design.kept][largest_effects([fit], MOST_VARIABLES)]
     against = {None: fitted} | {data.columns[index].name: data.values[:, index] for index in np.unique(sources)}

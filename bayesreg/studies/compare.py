@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg.arrays import Array, Indices, chunks, subsample
-from bayesreg.data.columns import Data
-from bayesreg.errors import InputError
-from bayesreg.estimator import MAX_POINTWISE, BaseFit, Estimator
-from bayesreg.parallel import each
-from bayesreg.predictive import log_mean_exp
-from bayesreg.words import listing, number
+from bayesreg.common.arrays import Array, Indices, chunks, subsample
+from bayesreg.common.errors import InputError
+from bayesreg.common.parallel import each
+from bayesreg.common.words import listing, number
+from bayesreg.fitting.base import MAX_POINTWISE, BaseFit, Estimator
+from bayesreg.predictions.base import log_mean_exp
+from bayesreg.tables.data import Data
 
 # Below an elpd difference of 4, its standard error cannot be trusted and it matters little (Sivula et al. 2020).
 SMALL_DIFFERENCE = 4
@@ -48,7 +48,7 @@ class Loo:
 
 def _score_by_refit(model: Estimator[Any], data: Data, seed: int, rows: Indices) -> tuple[Array, Array]:
     refit = model.refit(data.take(np.setdiff1d(np.arange(len(data.y)), rows)), (seed + int(rows[0])) % 2**32)
-    X, y = refit.design.matrix(data.values[rows]), data.y[rows]
+    X, y = refit.design.rows_of(data.take(rows)), data.y[rows]
     return refit.predictive.log_score(X, y), refit.predictive.pit(X, y)
 
 
@@ -56,7 +56,7 @@ def _importance_sampled(fit: BaseFit, rows: Indices) -> Array:
     """elpd, PIT, Pareto k and how far the in-sample score exceeds elpd, from ArviZ's smoothed weights."""
     from arviz_stats.base import array_stats
 
-    X, y = fit.design.matrix(fit.data.values[rows]), fit.data.y[rows]
+    X, y = fit.design.rows_of(fit.data.take(rows)), fit.data.y[rows]
     terms = np.ascontiguousarray(fit.predictive.log_likelihood(X, y).T)
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):  # such rows get a high k, and a refit
         log_weights, pareto_k = array_stats.psislw(terms)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg.arrays import Array, Indices
-from bayesreg.data.columns import Data
-from bayesreg.errors import require_count, require_probability
-from bayesreg.estimator import Estimator
-from bayesreg.parallel import each
-from bayesreg.predictive import covers
+from bayesreg.common.arrays import Array, Indices
+from bayesreg.common.errors import require_count, require_probability
+from bayesreg.common.parallel import each
+from bayesreg.fitting.base import Estimator
+from bayesreg.predictions.base import covers
+from bayesreg.tables.data import Data
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def fold_rows(rows: int, folds: int, seed: int) -> list[tuple[Indices, Indices]]
 def _score(model: Estimator[Any], prob: float, seed: int, split: tuple[Data, Data]) -> dict[str, Array]:
     training, test = split
     fit = model.refit(training, seed)
-    X, scores = fit.design.matrix(test.values), {}
+    X, scores = fit.design.rows_of(test), {}
     for method, source in {"map": fit.map, "posterior": fit}.items():
         if source is not None:
             predictive = source.predictive

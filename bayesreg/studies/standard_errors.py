@@ -7,8 +7,8 @@ over data sets is the sum of those squared moves: the infinitesimal jackknife (G
 import numpy as np
 import pandas as pd
 
-from bayesreg.arrays import chunks, subsample
-from bayesreg.fit import Fit
+from bayesreg.common.arrays import chunks, subsample
+from bayesreg.fitting.fit import Fit
 
 MOST_ROWS = 20_000
 
@@ -25,7 +25,7 @@ def standard_errors(fit: Fit) -> pd.DataFrame:
     centred = [coefficients[part] - coefficients[part].mean(axis=0) for part in halves]
     products, sums = np.zeros(coefficients.shape[1]), np.zeros((2, coefficients.shape[1]))
     for block in chunks(len(rows), len(coefficients)):
-        X, y = fit.design.matrix(fit.data.values[rows[block]]), fit.data.y[rows[block]]
+        X, y = fit.design.rows_of(fit.data.take(rows[block])), fit.data.y[rows[block]]
         terms = fit.predictive.log_likelihood(X, y)
         moves = np.array([terms[part].T @ draws / half for part, draws in zip(halves, centred, strict=True)])
         products += (moves[0] * moves[1]).sum(axis=0)

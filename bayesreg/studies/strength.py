@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesreg.arrays import Array
-from bayesreg.data.columns import Data
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError
+from bayesreg.common.parallel import each, one_blas_thread
 from bayesreg.engines.exact import Hyperposterior
-from bayesreg.errors import InputError
-from bayesreg.fit import Fit
-from bayesreg.parallel import each, one_blas_thread
+from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.regression import Regression, choose_engine, lam_grid, sample
+from bayesreg.fitting.training import Training
 from bayesreg.priors.base import Penalty
-from bayesreg.regression import Regression, choose_engine, lam_grid, sample
 from bayesreg.studies.holdout import fold_rows
-from bayesreg.training import Training
+from bayesreg.tables.data import Data
 
 
 @dataclass(frozen=True, eq=False)

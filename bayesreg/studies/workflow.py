@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg.arrays import Indices
-from bayesreg.bases import Basis, Spline
-from bayesreg.data.columns import Data
+from bayesreg.common.arrays import Indices
+from bayesreg.common.errors import InputError, require_probability
 from bayesreg.engines.exact import Hyperposterior
-from bayesreg.errors import InputError, require_probability
-from bayesreg.fit import Fit
-from bayesreg.predictive import covers
+from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.regression import Regression
+from bayesreg.predictions.base import covers
 from bayesreg.priors.base import Prior
 from bayesreg.priors.ridge import Ridge
-from bayesreg.regression import Regression
 from bayesreg.studies.strength import lam_range, squared_errors
+from bayesreg.tables.data import Data
+from bayesreg.terms.bases import Basis, Spline
 
 LADDER = (None, Spline(5), Spline(10), Spline(20), Spline(40))
 MARGIN = 1.1  # a validation error within this factor of the best counts as good
@@ -115,7 +115,7 @@ def workflow(
         fit = fits[route] = model.fit_data(seen, draws=1000, chains=4, engine="auto", seed=seed)
         assert fit.map is not None
         predictive = fit.map.predictive if route == "validation" else fit.predictive
-        design = fit.design.matrix(unseen.values)
+        design = fit.design.rows_of(unseen)
         squares = (unseen.y - predictive.moments(design)[0]) ** 2
         scores[route] = {
             "model": _label(model.basis),

@@ -4,8 +4,8 @@ from scipy.signal import lfilter
 from support import SINE, simulate
 
 import bayesreg as br
-from bayesreg.engines import nuts
 from bayesreg.engines.convergence import Convergence, has_mixed
+from bayesreg.engines.nuts import sampling as nuts
 
 
 @pytest.mark.parametrize("seed", range(30))

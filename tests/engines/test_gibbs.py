@@ -9,7 +9,7 @@ from scipy import stats
 from support import SINE, simulate, standardised
 
 import bayesreg as br
-from bayesreg.engines import gibbs
+from bayesreg.engines.gibbs import chains as gibbs
 from bayesreg.engines.problem import Problem, Reduced
 from bayesreg.priors.lasso import draw_latent
 

@@ -6,7 +6,7 @@ from sklearn import linear_model
 from support import simulate, standardised
 
 import bayesreg as br
-from bayesreg.engines.map import many_paths, path
+from bayesreg.engines.map.paths import many_paths, path
 from bayesreg.engines.problem import Reduced
 
 TIGHT = {"tol": 1e-14, "max_iter": 10**6}

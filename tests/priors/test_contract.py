@@ -7,7 +7,7 @@ import pytest
 from support import assert_same_posterior, plain_model, simulate, standardised
 
 import bayesreg as br
-from bayesreg.engines import gibbs
+from bayesreg.engines.gibbs import chains as gibbs
 
 FAMILIES = [family for family in br.Prior.families.values() if family.__module__.startswith("bayesreg.")]
 every_family = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from support import SINE, book, simulate
 
 import bayesreg as br
-from bayesreg.cli import main
+from bayesreg.cli.main import main
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,36 @@
+from . import models as models
+from .common.errors import FitWarning as FitWarning
+from .common.errors import InputError as InputError
+from .fitting.custom import CustomModel as CustomModel
+from .fitting.fit import Fit as Fit
+from .fitting.regression import Regression as Regression
+from .fitting.scikit_learn import BayesianRegressor as BayesianRegressor
+from .pages.page import Report as Report
+from .pages.style import COLORS as COLORS
+from .pages.style import panel as panel
+from .priors.base import Mixture as Mixture
+from .priors.base import Penalty as Penalty
+from .priors.base import Prior as Prior
+from .priors.dropout import Dropout as Dropout
+from .priors.elastic_net import ElasticNet as ElasticNet
+from .priors.gradient_penalty import GradientPenalty as GradientPenalty
+from .priors.horseshoe import Horseshoe as Horseshoe
+from .priors.lasso import Lasso as Lasso
+from .priors.ridge import Ridge as Ridge
+from .saving.loading import load as load
+from .studies.compare import compare as compare
+from .studies.ensemble.bridge import bridge as bridge
+from .studies.ensemble.decompose import decompose as decompose
+from .studies.ensemble.problems import Resampling as Resampling
+from .studies.ensemble.problems import Simulation as Simulation
+from .studies.holdout import cross_validate as cross_validate
+from .studies.standard_errors import standard_errors as standard_errors
+from .studies.strength import choose_lam as choose_lam
+from .studies.workflow import workflow as workflow
+from .tables.examples import load_example as load_example
+from .tables.reading import read_table as read_table
+from .terms.bases import GaussianBasis as GaussianBasis
+from .terms.bases import Polynomial as Polynomial
+from .terms.bases import Spline as Spline
+
+__version__: str

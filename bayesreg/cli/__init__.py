@@ -1,0 +1,1 @@
+"""The `bayesreg` command: arguments in, exit code out."""

@@ -1,0 +1,1 @@
+"""The exact MAP, along a path of lam."""

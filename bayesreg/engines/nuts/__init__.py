@@ -1,0 +1,1 @@
+"""NUTS, through nutpie, on the PyMC graphs and on the user's own models."""

@@ -1,0 +1,1 @@
+"""From draws of the parameters to predictions, intervals and scores for rows."""

@@ -1,0 +1,76 @@
+"""What a set of parameter values predicts. A posterior is many such values; a MAP, plugged in, is one."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from bayesreg.common.arrays import Array, Indices, chunks
+from bayesreg.terms.rows import Rows
+
+LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
+
+
+class Predictive(ABC):
+    """Methods that return (draws, rows) are for a modest number of rows."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, draws: Indices) -> "Predictive": ...
+
+    @abstractmethod
+    def means(self, rows: Rows) -> Array:
+        """The regression function, (draws, rows)."""
+
+    @abstractmethod
+    def log_likelihood(self, rows: Rows, y: Array) -> Array:
+        """(draws, rows)."""
+
+    @abstractmethod
+    def replicates(self, rows: Rows, rng: np.random.Generator) -> Array:
+        """New targets, noise included, (draws, rows)."""
+
+    def summary(self, rows: Rows, prob: float) -> Array:
+        """The predictive mean, sd, and the ends of the equal-tailed interval: (4, rows). Here, by simulation."""
+        out, rng = np.empty((4, len(rows))), np.random.default_rng(0)
+        for part in chunks(len(rows), len(self)):
+            new = self.replicates(rows[part], rng)
+            ends = np.quantile(new, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+            out[:, part] = self.means(rows[part]).mean(axis=0), new.std(axis=0), *ends
+        return out
+
+    def halves(self, rows: Rows) -> tuple[Array, Array]:
+        """The regression function's mean over each half of the draws, (2, rows), and its variance over all."""
+        means = self.means(rows)
+        return means.reshape(2, -1, len(rows)).mean(axis=1), means.var(axis=0)
+
+    def below(self, rows: Rows, y: Array) -> Array:
+        """Each draw's probability of a target below y, (draws, rows)."""
+        return (self.replicates(rows, np.random.default_rng(0)) < y).astype(float)
+
+    def pit(self, rows: Rows, y: Array) -> Array:
+        """The predictive probability of falling below each target. Inside the central `prob`, the interval covers."""
+        return np.concatenate([self.below(rows[r], y[r]).mean(axis=0) for r in chunks(len(y), len(self))])
+
+    def log_score(self, rows: Rows, y: Array) -> Array:
+        """log p(y_i), averaged over the draws inside the log."""
+        return np.concatenate([log_mean_exp(self.log_likelihood(rows[r], y[r])) for r in chunks(len(y), len(self))])
+
+
+def covers(pit: Array, prob: float) -> Array:
+    return (np.abs(pit - 0.5) <= prob / 2).astype(float)
+
+
+def log_mean_exp(values: Array) -> Array:
+    peak = np.maximum(values.max(axis=0), -1e300)
+    with np.errstate(divide="ignore"):
+        return peak + np.log(np.exp(values - peak).mean(axis=0))
+
+
+def normal_log_density(residual: Array, sd: Array) -> Array:
+    """Overwrites `residual`, which is often large."""
+    residual *= residual
+    residual *= -0.5 / sd**2
+    residual -= np.log(sd) + LOG_ROOT_TWO_PI
+    return residual

@@ -1,1 +1,0 @@
-"""Pages and figures. They read results and compute no statistics."""

@@ -1,0 +1,1 @@
+"""A fit to a file, and back."""

@@ -1,0 +1,32 @@
+"""Opening a saved fit."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from bayesreg.common.errors import InputError
+from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.map_estimate import Mode
+from bayesreg.fitting.regression import Regression
+from bayesreg.priors.base import Prior
+from bayesreg.saving import storage
+from bayesreg.tables.data import Column, Data
+from bayesreg.terms.bases import Basis
+from bayesreg.terms.design import Design, Expansion, Levels
+
+
+def load(path: str | os.PathLike[str], model: Any = None) -> Any:
+    """The fit that `fit.save(path)` wrote. A saved file holds no code, so a `CustomModel`'s needs `model` again."""
+    classes = [Column, Data, Design, Expansion, Levels, Mode, Regression, *Basis.__subclasses__()]
+    record = storage.read(path, [*classes, *Prior.families.values()])
+    if "estimator" in record:
+        return Fit(**record)
+    options, fingerprint = record.pop("options"), record.pop("fingerprint")
+    if model is None:
+        raise InputError(f'{path} is a fit of your own model "{options["name"]}": give that too, with --model FILE.py.')
+    from bayesreg.fitting.custom import CustomFit
+
+    fit = CustomFit(replace(model, **options), **record)
+    if not fit.matches(fingerprint):
+        raise InputError(f'The model given is not the "{options["name"]}" that {path} was fitted with: fit it again.')
+    return fit

@@ -1,0 +1,141 @@
+"""Where an ensemble's data sets come from: a known truth, or resamples of a real table.
+
+Data sets are drawn in the calling process, from streams that depend on the seed alone. So every prior sees the same
+ones, and no result depends on how many workers fit them.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesreg.common.arrays import Array, Indices, subsample
+from bayesreg.common.errors import InputError, require_count, require_positive
+from bayesreg.tables.columns import prepare
+from bayesreg.tables.data import Column, Data
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Data sets along the first axis, each with fresh noisy `targets` at the test points."""
+
+    values: Array
+    y: Array
+    targets: Array
+    rows: Indices | None = None  # which rows of the table a resample took
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """`reference` is what fits are compared with at the test `points`: the truth, or else the observed targets."""
+
+    columns: tuple[Column, ...]
+    points: Array
+    reference: Array
+    n: int
+    batches: Callable[[int], Iterator[Batch]]
+    noise_variance: Array | None  # None where the truth is unknown
+    population: float  # how many points there are to score: where only some are, that adds Monte Carlo error
+    table_rows: Indices | None = None
+
+    def data(self, values: Array, y: Array) -> Data:
+        return Data(self.columns, values, y, "y", pd.RangeIndex(len(y)), {}, 0, ())
+
+
+def _sizes(total: int, size: int) -> list[int]:
+    return [min(size, total - start) for start in range(0, total, size)]
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """y = truth(X) + Normal(0, noise).
+
+    `inputs(rng, n)` draws an (n, d) array; or it is a fixed (n, d) array, which is then also where fits are scored.
+    `noise` is an sd, or a function of X that gives one for each row.
+    """
+
+    truth: Callable[[Array], Any]
+    inputs: Any
+    noise: float | Callable[[Array], Any]
+
+    def __post_init__(self) -> None:
+        if not callable(self.truth):
+            raise InputError("truth must be a function from an (n, d) array to n values.")
+        if not callable(self.noise):
+            require_positive("noise", self.noise, zero=True)
+
+    def _draw_inputs(self, rng: np.random.Generator, n: int, count: int) -> Array:
+        drawn = [self.inputs(rng, n) for _ in range(count)] if callable(self.inputs) else [self.inputs] * count
+        X = np.array(drawn, dtype=float)
+        if X.ndim not in (2, 3) or X.shape[1] != n or not np.isfinite(X).all():
+            raise InputError(f"inputs must give a finite array of {n} rows, but gave shape {X.shape[1:]}.")
+        return X.reshape(count, n, -1)
+
+    def _at(self, name: str, X: Array) -> Array:
+        """The truth or the noise sd at a stack of data sets."""
+        function = getattr(self, name)
+        if not callable(function):
+            return np.full(X.shape[:-1], float(function))
+        rows = X.reshape(-1, X.shape[-1]) if callable(self.inputs) else X[0]
+        values = np.asarray(function(rows.copy()), dtype=float)
+        if values.size != len(rows) or not np.isfinite(values).all():
+            raise InputError(f"{name}(X) must give one finite number for each of {len(rows)} rows, not {values.shape}.")
+        return np.broadcast_to(values.reshape(-1, X.shape[1]), X.shape[:-1])
+
+    def _rows(self, n: int | None) -> int:
+        fixed = None if callable(self.inputs) else len(self.inputs)
+        if fixed and n not in (None, fixed):
+            raise InputError(
+                f"The fixed inputs have {fixed} rows, so n cannot be {n}: leave it out, or draw the inputs."
+            )
+        n = (fixed or 25) if n is None else n
+        require_count("n", n, least=2)
+        return n
+
+    def sample(self, n: int | None = None, seed: int = 0) -> tuple[Array, Array]:
+        """One data set, (X, y): the first of those that `decompose` draws with this seed."""
+        batch = next(self.ensemble(n, 1, 2, seed).batches(1))
+        return batch.values[0], batch.y[0]
+
+    def ensemble(self, n: int | None, datasets: int, test_points: int, seed: int) -> Ensemble:
+        rows, streams = self._rows(n), np.random.SeedSequence(seed).spawn(4)
+        points = self._draw_inputs(np.random.default_rng(streams[0]), test_points if callable(self.inputs) else rows, 1)
+        if callable(self.inputs):
+            points = points[:, np.argsort(points[0, :, 0], kind="stable")]
+        truth, sd = self._at("truth", points)[0], self._at("noise", points)[0]
+
+        def batches(size: int) -> Iterator[Batch]:
+            inputs, noise, test_noise = map(np.random.default_rng, streams[1:])
+            for count in _sizes(datasets, size):
+                X = self._draw_inputs(inputs, rows, count)
+                y = self._at("truth", X) + self._at("noise", X) * noise.standard_normal((count, rows))
+                targets = test_noise.standard_normal((count, len(truth)))
+                targets *= sd
+                yield Batch(X, y, np.add(targets, truth, out=targets))
+
+        columns = tuple(Column(f"x{index + 1}", "number") for index in range(points.shape[-1]))
+        return Ensemble(columns, points[0], truth, rows, batches, sd**2, np.inf if callable(self.inputs) else rows)
+
+
+class Resampling:
+    """A real table. Data sets are bootstrap resamples, each scored on the rows that it left out."""
+
+    def __init__(self, X: Any, y: Any = None, *, features: list[str] | None = None) -> None:
+        self.data = X if isinstance(X, Data) else prepare(X, y, features=features, keep_constant=True)
+
+    def ensemble(self, n: int | None, datasets: int, test_points: int, seed: int) -> Ensemble:
+        data, n = self.data, len(self.data.y) if n is None else n
+        require_count("n", n, least=2)
+        if n > 2 * len(data.y):
+            raise InputError(f"Resamples of {n:,} would leave out too few of the {len(data.y):,} rows: lower n.")
+        scored = subsample(len(data.y), test_points, seed)
+
+        def batches(size: int) -> Iterator[Batch]:
+            rng = np.random.default_rng(seed)
+            for count in _sizes(datasets, size):
+                rows = np.array([rng.integers(len(data.y), size=n) for _ in range(count)])
+                yield Batch(data.values[rows], data.y[rows], np.tile(data.y[scored], (count, 1)), rows)
+
+        return Ensemble(data.columns, data.values[scored], data.y[scored], n, batches, None, len(data.y), scored)

@@ -1,0 +1,259 @@
+"""What the text in a column's cells means: numbers, booleans, dates, missing cells, or just text."""
+
+import datetime
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayesreg.common.errors import InputError
+
+# Missing among numbers, booleans and dates. Among categories they are levels: "None" is a fine kind of garage.
+MISSING_WORDS = (
+    *("?", "??", "-", "--", "---", "–", "—", ".", "..", "...", "…", "*", "\\n", "없음", "결측"),
+    *("na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "(null)", "none", "nil", "missing", "unknown", "(blank)"),
+    *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+BLANKS = " \0\t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+CURRENCY = r"(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|KRW|JPY|원"
+EITHER_MARK = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 and 1,234 are numbers under both conventions
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_YEAR_FIRST = r"^(\d{4})(?:[-/]|[.년] ?)(\d\d?)(?:[-/]|[.월] ?)(\d\d?)[.일]?"
+_YEAR_LAST = r"^(\d\d?)(?:[-/]|\. ?)(\d\d?)(?:[-/]|\. ?)(\d{4}|\d\d),?"
+_MONTH_NAMED = rf"(?:\w+,? )?(?:\d\d?\w*[-/. ]*{_MONTH}[-/., ]*\d\d|{_MONTH}\.? \d\d?\w*,? \d{{4}}|{_MONTH}[- ]\d{{4}})"
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+
+
+@dataclass(frozen=True)
+class Style:
+    """How to take a column that can be read in two ways. None: do not choose, ask."""
+
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    trust_points: bool = True  # without other evidence 1.234 is a fraction, as it is between commas
+
+
+def cell_text(value: object) -> str:
+    """A cell of any type as text that reads back as the same value."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float | np.floating) and not np.isnan(value):
+        text = str(value).removesuffix(".0")
+        return text + "0" if EITHER_MARK.fullmatch(text) else text
+    if isinstance(value, datetime.datetime):
+        return "" if value is pd.NaT else str(value).removesuffix(" 00:00:00")
+    return "" if pd.isna(value) is True else str(value)
+
+
+def clean_name(name: object) -> str:
+    return " ".join(unicodedata.normalize("NFC", str(name)).strip(BLANKS).split())
+
+
+def is_number(text: str) -> bool:
+    """A quick look at one cell, for telling a header from data."""
+    return bool(re.fullmatch(r"[-+−$€£(]*[.,]?\d[\d.,]*([eE][-+]?\d+)?[%)]?", text.strip(BLANKS)))
+
+
+def tidy(cells: pa.Array) -> pa.Array:
+    """Stripped text, null where a cell is empty."""
+    cells = pc.utf8_trim(cells, BLANKS)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def as_text(column: pd.Series) -> pa.Array:
+    if not isinstance(column.dtype, pd.StringDtype):
+        return tidy(pa.array([cell_text(value) for value in column], pa.large_string()))
+    cells = pa.array(column, pa.large_string())
+    return tidy(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+
+
+def without_missing_words(cells: pa.Array) -> tuple[pa.Array, Counter[str]]:
+    """The cells with each word for "missing" made null, and how often each was met."""
+    missing = pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_WORDS))
+    return pc.if_else(missing, None, cells), Counter(cells.filter(missing).to_pylist())
+
+
+def missing_note(name: str, words: Counter[str]) -> str:
+    listed = " or ".join(f'"{word}"' for word in sorted(words))
+    if words.total() == 1:
+        return f'1 cell of "{name}" holds {listed} and counts as missing'
+    return f'{words.total():,} cells of "{name}" hold {listed} and count as missing'
+
+
+def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
+    """Each cell as a number written with this decimal mark; NaN where it is none."""
+    grouping = "," if decimal == "." else "."
+    full_width = pc.match_substring_regex(cells, "^[！-～]+$")
+    text = pc.if_else(full_width, pc.utf8_normalize(cells, "NFKC"), cells) if pc.any(full_width).as_py() else cells
+    for pattern, replacement in (
+        (r"^'|^=\"|\"$", ""),  # how spreadsheets force a number to be text
+        ("[−–]", "-"),
+        (rf"\p{{Zs}}*(?:{CURRENCY}|%)\p{{Zs}}*", ""),
+        (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),  # accountants' negatives
+        (r"[\p{Zs}'’]", " "),
+    ):
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    thousands = (rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+" for mark in (grouping, " "))
+    whole = "|".join([r"\d+", *thousands, r"[1-9]\d?(,\d\d)+,\d{3}"][: 4 if decimal == "." else 3])  # 1,23,456: India
+    number = rf"(?i)^[-+]?((({whole})(\{decimal}\d*)?|\{decimal}\d+)(e[-+]?\d+)?|inf|infinity)$"
+    text = pc.if_else(pc.match_substring_regex(text, number), text, None)
+    values = _floats(pc.replace_substring(pc.replace_substring_regex(text, f"[{grouping} ]", ""), decimal, "."))
+
+    # One column, one unit: 5 among 3% and 4%, or €5 among $3 and $4, cannot be taken at its face value.
+    percent = _mask(pc.match_substring(cells, "%"))
+    if percent.any():
+        usual = percent == (2 * percent.sum() >= np.isfinite(values).sum())
+        values = np.where(usual | (values == 0), np.where(percent, values / 100, values), np.nan)
+    currency = pc.struct_field(pc.extract_regex(cells, f"(?P<sign>{CURRENCY})"), "sign")
+    if len(signs := Counter(currency.drop_null().to_pylist())) > 1:
+        values = np.where(_mask(pc.not_equal(currency, signs.most_common(1)[0][0])), np.nan, values)
+    return values
+
+
+def parse_booleans(cells: pa.Array) -> np.ndarray:
+    return _floats(pc.index_in(pc.ascii_lower(cells), pa.array(["false", "true"])))
+
+
+def parse_dates(cells: pa.Array, dayfirst: bool) -> np.ndarray:
+    """Each cell as a date, in UTC if it names a zone; NaT where it is none."""
+    codes, distinct = pd.Series(cells, dtype="str").factorize()
+    text = pd.Series(distinct, dtype="str")
+    dates = np.full(len(text) + 1, "NaT", "datetime64[us]")  # the extra one is for code -1, an empty cell
+
+    def attempt(candidates: pd.Series, layout: str) -> None:
+        if len(candidates := candidates[np.isnat(dates[candidates.index])]):
+            parsed = pd.to_datetime(candidates, format=layout, errors="coerce", utc=True)
+            dates[candidates.index] = parsed.dt.tz_localize(None)
+
+    year_first = text[text.str.match(_YEAR_FIRST) | text.str.fullmatch(r"(?:19|20)\d\d-\d\d")]
+    year_first = year_first.str.replace(_YEAR_FIRST, r"\1-\2-\3", regex=True).str.replace(" UTC", "Z")
+    year_last = text[text.str.match(_YEAR_LAST) & ~text.str.fullmatch(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")]  # versions
+    year_last = year_last.str.replace(_YEAR_LAST, r"\1-\2-\3" if dayfirst else r"\2-\1-\3", regex=True)
+    attempt(year_first, "ISO8601")
+    for time in _TIMES:
+        attempt(year_first, f"%Y-%m-%d{time}")
+    for time, year in product(_TIMES, ("%Y", "%y")):
+        attempt(year_last, f"%d-%m-{year}{time}")
+    attempt(text[text.str.match(_MONTH_NAMED, case=False)], "mixed")
+    return dates[codes]
+
+
+def read_numbers(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
+    """The column as numbers, or None if any cell is something else."""
+    if (plain := _plain_numbers(cells, style)) is not None:
+        return plain
+    head = cells.drop_null()[:20]  # spares a long column of text the search
+    if (np.isnan(parse_numbers(head, ".")) & np.isnan(parse_numbers(head, ","))).any():
+        return None
+    readings = _complete(cells, {mark: parse_numbers(cells, mark) for mark in ".,"})
+    if (cell := _first_disputed(cells, readings)) is None:
+        return next(iter(readings.values()), None)
+    if style.decimal:
+        return readings[style.decimal]
+    if style.trust_points and ("." in cell or not pc.all(pc.match_substring(cells, ",")).as_py()):  # 987 and 1,234
+        return readings["."]
+    if "," in cell and cell.lstrip("-(")[0] in "$£₩¥":
+        return readings["."]
+    point, comma = (parse_numbers(pa.array([cell]), mark)[0] for mark in ".,")
+    raise InputError(
+        f'"{cell}" in column "{name}" could be {point:g} or {comma:g}: '
+        'give the decimal mark with --decimal "." or --decimal "," (in Python, decimal= of read_table)'
+    )
+
+
+def read_dates(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
+    """The column as dates, or None if any cell is something else."""
+    readings = _complete(cells, {dayfirst: parse_dates(cells, dayfirst) for dayfirst in (True, False)})
+    if (cell := _first_disputed(cells, readings)) is None:
+        return next(iter(readings.values()), None)
+    if style.dayfirst is not None:
+        return readings[style.dayfirst]
+    if re.match(r"\d+\.", cell):  # nobody writes month.day.year
+        return readings[True]
+    raise InputError(
+        f'"{cell}" in column "{name}" could be day/month or month/day: '
+        "say which with --dayfirst or --no-dayfirst (in Python, dayfirst= of read_table)"
+    )
+
+
+def read_column(cells: pa.Array, name: str, style: Style) -> tuple[np.ndarray | None, Counter[str]]:
+    """Tidy text as floats or datetimes, with the words taken for missing cells; None if it is text."""
+    cells, words = without_missing_words(cells)
+    head = cells.drop_null()[:20]
+    if not len(head):
+        return None if words else np.full(len(cells), np.nan), Counter()  # "None" alone may be a level
+    values: np.ndarray | None
+    if pc.all(pc.match_substring_regex(head, r"(?i)\pN|inf")).as_py():
+        values = read_numbers(cells, name, style)
+        values = read_dates(cells, name, style) if values is None else values
+    else:
+        values = _complete(cells, {True: parse_booleans(cells)}).get(True)
+    return values, (Counter() if values is None else words)
+
+
+def unreadable(cells: pa.Array, dates: bool = False) -> np.ndarray:
+    """Which cells are neither missing nor a number (or a date), under the convention that suits most of them."""
+    cells, _ = without_missing_words(cells)
+    if dates:
+        readings = [parse_dates(cells, dayfirst) for dayfirst in (True, False)]
+    else:
+        readings = [parse_numbers(cells, "."), parse_numbers(cells, ","), parse_booleans(cells)]
+    return min((np.isnan(values) & _mask(cells.is_valid()) for values in readings), key=np.count_nonzero)
+
+
+def infer_style(columns: Sequence[pa.Array], given: Style) -> Style:
+    """Let the cells that can be read in only one way speak for the table's other cells."""
+    if not columns:
+        return given
+    sample = pa.concat_arrays([column[: max(20, min(2000, 100_000 // len(columns)))] for column in columns])
+    marked = pc.unique(sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")))
+    point, comma = (~np.isnan(parse_numbers(marked, mark)) for mark in ".,")
+    dated = pc.unique(sample.filter(pc.match_substring_regex(sample, r"^\d\d?[-/]\d\d?[-/]\d\d")))
+    day, month = (~np.isnat(parse_dates(dated, dayfirst)) for dayfirst in (True, False))
+    points, commas = (point & ~comma).any(), (comma & ~point).any()
+    days, months = (day & ~month).any(), (month & ~day).any()
+    return Style(
+        decimal=given.decimal or (None if points == commas else "." if points else ","),
+        dayfirst=given.dayfirst if given.dayfirst is not None or days == months else bool(days),
+        trust_points=given.trust_points,
+    )
+
+
+def _plain_numbers(cells: pa.Array, style: Style) -> np.ndarray | None:
+    """The usual case at full speed: nothing but digits, a sign and the expected decimal mark."""
+    if style.decimal == "," or not (style.decimal or style.trust_points):
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".") if style.decimal else cells
+    try:
+        return _floats(cells)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _complete[Key](cells: pa.Array, readings: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
+    return {key: values for key, values in readings.items() if np.isnan(values).sum() == cells.null_count}
+
+
+def _first_disputed(cells: pa.Array, readings: dict) -> str | None:
+    if len(readings) < 2:
+        return None
+    first, second = readings.values()
+    rows = np.flatnonzero((first != second) & ~np.isnan(first))
+    return cells[int(rows[0])].as_py() if len(rows) else None
+
+
+def _floats(cells: pa.Array) -> np.ndarray:
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)

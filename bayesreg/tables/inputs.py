@@ -1,0 +1,145 @@
+"""The shapes that X and y come in, behind one view."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesreg.common.errors import InputError
+from bayesreg.tables import cells
+
+READING = "bayesreg"  # the key in DataFrame.attrs under which read_table leaves its notes
+BLOCK_CELLS = 1 << 22
+
+
+class Table:
+    """A DataFrame or a 2-D array. Numeric columns are handled all at once, with no pandas call for each."""
+
+    def __init__(self, source: pd.DataFrame | np.ndarray, named: bool) -> None:
+        self.source, self.named, self.width = source, named, source.shape[1]
+        self._reading: dict[str, Any] = {}
+        if isinstance(source, pd.DataFrame):
+            self.index, kinds = source.index, [dtype.kind for dtype in source.dtypes.tolist()]
+            if source.attrs.get(READING, {}).get("rows") == len(source):  # the notes' counts are for all the rows
+                self._reading = source.attrs[READING]
+        else:
+            self.index, kinds = pd.RangeIndex(len(source)), [source.dtype.kind] * self.width
+        if "c" in kinds:
+            raise InputError("Complex data not supported: give the real and imaginary parts as columns of their own")
+        self.numeric = [kind in "biuf" for kind in kinds]
+        if named and isinstance(source, pd.DataFrame):
+            self.names = [str(name) for name in source.columns.tolist()]
+            refuse_duplicates(self.names)
+        else:
+            self.names = default_names(self.width)
+
+    @cached_property
+    def style(self) -> cells.Style:
+        text = [cells.as_text(self.column(j).iloc[:2000]) for j in range(self.width) if not self.numeric[j]]
+        return cells.infer_style(text, cells.Style())
+
+    def column(self, position: int) -> pd.Series:
+        if isinstance(self.source, pd.DataFrame):
+            return self.source.iloc[:, position]
+        return pd.Series(self.source[:, position])
+
+    def numbers(self, positions: list[int], rows: np.ndarray) -> np.ndarray:
+        """A new (rows, positions) array in which the numeric columns are filled in."""
+        values = np.empty((len(rows), len(positions)))
+        slots = [slot for slot, position in enumerate(positions) if self.numeric[position]]
+        wanted = [positions[slot] for slot in slots]
+        everything = wanted == list(range(self.width))
+        step = max(1, BLOCK_CELLS // max(1, self.width))  # by blocks, so that no temporary is as large as the table
+        for start in range(0, len(rows) if slots else 0, step):
+            chosen = rows[start : start + step]
+            span = slice(chosen[0], chosen[-1] + 1)
+            if isinstance(self.source, pd.DataFrame):
+                part = self.source.iloc[span] if everything else self.source.iloc[span].iloc[:, wanted]
+                block = part.to_numpy(float, na_value=np.nan)
+            else:
+                block = self.source[span] if everything else self.source[span][:, wanted]
+            block = block if len(block) == len(chosen) else block[chosen - chosen[0]]
+            values[start : start + step, slice(None) if len(slots) == len(positions) else slots] = block
+        return values
+
+    def notes(self, target: str) -> list[str]:
+        return [*self._reading.get("notes", ()), *self.column_notes(target)]
+
+    def column_notes(self, name: str) -> list[str]:
+        note = self._reading.get("columns", {}).get(name)
+        return [note] if note else []
+
+
+def as_table(X: Any, like: Sequence[str] = (), width: int = 1) -> Table:
+    """X as a table. `like` and `width` describe a fit's columns, which tell one new row from one new column."""
+    if isinstance(X, pd.Series):
+        if like and set(like) <= set(X.index[: 10 * width].map(str)) and X.index.dtype.kind not in "iu":
+            return Table(X.to_frame().T, named=True)
+        return Table(X.to_frame(), named=X.name is not None and (not like or width > 1))
+    if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
+        one_row = isinstance(X, Mapping) and all(np.ndim(value) == 0 for value in X.values())
+        try:
+            X = pd.DataFrame([X] if one_row else X)
+        except ValueError as error:
+            raise InputError("the columns of X differ in length: give each a value for every row") from error
+    if isinstance(X, pd.DataFrame):
+        unlabelled = isinstance(X.columns, pd.RangeIndex) and not set(like) <= set(map(str, X.columns))
+        return Table(X, named=not unlabelled)
+    array = _as_array(X, "X")
+    if array.ndim == 1 or (array.ndim == 0 and like):
+        array = array.reshape((1, -1) if array.size == width and len(like) > 1 else (-1, 1))
+    if array.ndim != 2:
+        raise InputError(f"X has {array.ndim} dimensions: give a DataFrame, or an array with a row per observation")
+    return Table(array, named=False)
+
+
+def as_target(y: Any, table: Table) -> tuple[str, pd.Series]:
+    """The target's name and its column, a value for each row of the table."""
+    if not isinstance(y, pd.Series | pd.DataFrame):
+        y = _as_array(y, "y")
+    if y.ndim != 1 and y.shape[1:] != (1,):
+        raise InputError(f"y has the shape {y.shape}: give one column of values, one for each row of X")
+    if len(y) != len(table.index):
+        raise InputError(f"X has {len(table.index):,} rows and y has {len(y):,}: give one value of y for each row")
+    if isinstance(y, np.ndarray):
+        return "y", pd.Series(y.ravel(), index=table.index)
+    column = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y
+    reordered = isinstance(table.source, pd.DataFrame) and not column.index.equals(table.index)
+    if reordered and column.index.isin(table.index).all() and table.index.isin(column.index).all():
+        raise InputError(
+            "X and y have the same index labels in different orders: "
+            "pass y.loc[X.index] to pair them by label, or y.to_numpy() to pair them by position"
+        )
+    return "y" if column.name is None else str(column.name), column
+
+
+def default_names(width: int) -> list[str]:
+    return ["x"] if width == 1 else [f"x{j + 1}" for j in range(width)]
+
+
+def refuse_duplicates(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise InputError(f'{count} columns have the duplicate name "{name}": give each column a name of its own')
+
+
+def row_name(index: pd.Index, position: int) -> str:
+    """Rows are counted from 1 below the header, unless they have labels of their own."""
+    if index.equals(pd.RangeIndex(len(index))):
+        return f"data row {position + 1}"
+    return f"the row labelled {index[position]}"
+
+
+def _as_array(values: Any, name: str) -> np.ndarray:
+    if hasattr(values, "toarray"):
+        raise InputError(f"{name} is sparse, which is not supported: pass {name}.toarray()")
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, values.data)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"the rows of {name} differ in length: give each the same number of values") from error
+    return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array  # or a NaN would become "nan"

@@ -1,0 +1,117 @@
+"""Basis functions phi(x). Each numeric column is expanded on its own, so the model is additive."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError, require_count, require_positive
+
+
+class Basis(ABC):
+    """Maps x of any shape to that shape plus one axis of basis functions."""
+
+    learns: ClassVar[bool] = False
+
+    def learn(self, x: Array) -> Self:
+        """This basis with whatever it takes from the training values frozen in."""
+        return self
+
+    @abstractmethod
+    def __call__(self, x: Array) -> Array: ...
+
+    @abstractmethod
+    def slopes(self, x: Array) -> Array:
+        """d phi / dx."""
+
+    @abstractmethod
+    def names(self, column: str) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Polynomial(Basis):
+    """phi(x) = x, x², ..., x^degree."""
+
+    degree: int
+
+    def __post_init__(self) -> None:
+        require_count("A polynomial's degree", self.degree)
+
+    def __call__(self, x: Array) -> Array:
+        return np.cumprod(np.repeat(x[..., None], self.degree, axis=-1), axis=-1)
+
+    def slopes(self, x: Array) -> Array:
+        powers = np.arange(1, self.degree + 1)
+        return powers * x[..., None] ** (powers - 1)
+
+    def names(self, column: str) -> list[str]:
+        return [column, *(f"{column}^{power}" for power in range(2, self.degree + 1))]
+
+
+@dataclass(frozen=True)
+class Spline(Basis):
+    """`size` cubic B-splines with knots at quantiles of the training values, held level beyond their range."""
+
+    size: int
+    knots: tuple[float, ...] = field(default=(), repr=False, kw_only=True)
+    learns: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        require_count("A cubic spline's size", self.size, least=4)
+
+    def learn(self, x: Array) -> Self:
+        inner = np.quantile(np.unique(x), np.linspace(0, 1, self.size - 2))
+        return replace(self, knots=tuple(np.pad(inner, 3, mode="edge").tolist()))
+
+    def _evaluate(self, x: Array, derivative: int) -> Array:
+        from scipy.interpolate import BSpline
+
+        return BSpline(self.knots, np.eye(self.size), 3)(np.clip(x, self.knots[0], self.knots[-1]), nu=derivative)
+
+    def __call__(self, x: Array) -> Array:
+        return self._evaluate(x, 0)
+
+    def slopes(self, x: Array) -> Array:
+        return self._evaluate(x, 1)
+
+    def names(self, column: str) -> list[str]:
+        return [f"{column}: spline {index + 1}" for index in range(self.size)]
+
+
+@dataclass(frozen=True)
+class GaussianBasis(Basis):
+    """phi_j(x) = exp(-(x - c_j)² / (2 width²)), with `size` centres c_j evenly spaced over `domain`.
+
+    `constant=True` puts a penalised column of ones first, for a model without an intercept.
+    """
+
+    size: int
+    width: float
+    domain: tuple[float, float]
+    constant: bool = False
+
+    def __post_init__(self) -> None:
+        require_count("A Gaussian basis's size", self.size)
+        require_positive("A Gaussian basis's width", self.width)
+        if np.shape(self.domain) != (2,) or not -np.inf < self.domain[0] < self.domain[1] < np.inf:
+            raise InputError(f"A Gaussian basis's domain must be (low, high) with low < high, not {self.domain!r}.")
+        object.__setattr__(self, "domain", tuple(map(float, self.domain)))
+
+    def _distances(self, x: Array) -> Array:
+        """(x - c) / width. The constant is the bump that is at distance 0 from everywhere."""
+        centres = np.linspace(*self.domain, self.size)
+        if not self.constant:
+            return (x[..., None] - centres) / self.width
+        return (x[..., None] - np.r_[0, centres]) * np.r_[0, np.full(self.size, 1 / self.width)]
+
+    def __call__(self, x: Array) -> Array:
+        exponent = -0.5 * self._distances(x) ** 2
+        return np.exp(exponent, out=exponent)
+
+    def slopes(self, x: Array) -> Array:
+        return -self._distances(x) / self.width * self(x)
+
+    def names(self, column: str) -> list[str]:
+        return [f"{column}: constant"] * self.constant + [f"{column}: bump {index + 1}" for index in range(self.size)]
