@@ -109,6 +109,7 @@ def test_an_exact_fit_is_said_first(tmp_path):
     assert "no noise to infer" in summary["verdict"].splitlines()[0]
 
 
+@pytest.mark.slow
 def test_a_users_model_joins_the_comparison(tmp_path):
     X, y = simulate(60, 2)
     y[:3] += 30
