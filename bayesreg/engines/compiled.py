@@ -12,6 +12,7 @@ from llvmlite import binding
 from numba.extending import get_cython_function_address
 
 from bayesreg.common.arrays import Array
+from bayesreg.engines import snapshots
 
 # Sums may be reordered, for SIMD; infinities and NaNs keep their meaning, since a Metropolis step relies on them.
 # No kernel allocates, so reference counting is off.
@@ -44,6 +45,23 @@ def kernel(*signature: Any, compiler: Any = numba.njit) -> Callable[[Any], Any]:
             return compiler(*signature, **OPTIONS)(function)
 
     return decorate
+
+
+_compiled_functions: dict[Any, Any] = {}
+
+
+def compile_function(function: Callable[..., Any], signature: Any) -> Any:
+    """A prior's plain function as a C callback, which a kernel takes as an argument.
+
+    numba's cache knows nothing of the globals that a user's function reads, so their digest goes into its name.
+    """
+    version = "" if snapshots.is_ours(function) else snapshots.digest(function)
+    key = (function, signature, version)
+    if key not in _compiled_functions:
+        copy = snapshots.fresh_copy(function, as_helper=helper)
+        copy.__qualname__ += version
+        _compiled_functions[key] = kernel(signature, compiler=numba.cfunc)(copy)
+    return _compiled_functions[key]
 
 
 def _fortran(library: str, name: str, arguments: int) -> Any:

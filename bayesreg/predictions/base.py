@@ -13,6 +13,11 @@ LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 class Predictive(ABC):
     """Methods that return (draws, rows) are for a modest number of rows."""
 
+    @property
+    def discrete(self) -> bool:
+        """Whether a target has a probability, as counts and 0/1 do, rather than a density."""
+        return False
+
     @abstractmethod
     def __len__(self) -> int: ...
 

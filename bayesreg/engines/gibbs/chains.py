@@ -1,20 +1,18 @@
 """Runs the Gibbs kernel: picks its way of drawing weights, starts the chains, and samples on until they have mixed."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import joblib
-import numba
 import numpy as np
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.parallel import one_blas_thread, progress
 from bayesreg.engines import exact
-from bayesreg.engines.compiled import kernel
+from bayesreg.engines.compiled import compile_function
 from bayesreg.engines.convergence import MIN_ESS, has_mixed
 from bayesreg.engines.gibbs.kernel import COLUMNS, DIRECTIONS, LOG_DENSITY, PRECISIONS, REFRESH, advance
 from bayesreg.engines.gibbs.moves import initial_tuning
@@ -47,11 +45,6 @@ def choose_method(problem: Problem, sigma: float, scale: float) -> Method:
     return "columns" if softest > 0.25 * (prior + data.d @ data.d / data.columns) else "directions"
 
 
-@cache
-def _compile(function: Callable[..., Any], signature: Any) -> Any:
-    return kernel(signature, compiler=numba.cfunc)(function)
-
-
 class Chains:
     """Chains started from the ridge's posterior, and the means to advance them."""
 
@@ -60,7 +53,7 @@ class Chains:
         assert mixture is not None
         self.problem, self.mixture, self.rngs = problem, mixture, rng.spawn(count)
         views = ((mixture.refresh, REFRESH), (mixture.precisions, PRECISIONS), (mixture.log_density, LOG_DENSITY))
-        self.functions = [_compile(*view) for view in views]
+        self.functions = [compile_function(*view) for view in views]
         sigma, scale = exact.Hyperposterior(problem).quantiles(rng.random((2, count)))
         self.vectors = np.ones((count, 7, data.columns))
         self.vectors[:, 0] = exact.draw_weights(data, sigma, scale, rng)

@@ -123,6 +123,10 @@ class GraphPredictive(Predictive):
     program: Program
     draws: list[Array]
 
+    @property
+    def discrete(self) -> bool:
+        return self.program.compiled.model["y"].dtype in pm.vartypes.discrete_types
+
     def __len__(self) -> int:
         return len(self.draws[0])
 

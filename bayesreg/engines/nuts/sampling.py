@@ -14,6 +14,7 @@ from pytensor.graph.traversal import graph_inputs
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.parallel import progress
+from bayesreg.engines import snapshots
 from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
 from bayesreg.engines.problem import Draws, Problem
 from bayesreg.graphs.regression import reduced_inputs, reduced_model
@@ -110,7 +111,7 @@ _compiled: dict[Any, Any] = {}
 def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, retry: bool = True) -> Draws:
     """One compilation serves every data set with the same family of prior."""
     data, inputs = problem.data, reduced_inputs(problem)
-    key = (problem.prior.with_lam(None), *inputs)
+    key = (problem.prior.with_lam(None), snapshots.digest(type(problem.prior)), *inputs)
     with COMPILING:
         if key not in _compiled:
             model = reduced_model(problem.prior, inputs)
