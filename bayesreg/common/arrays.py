@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 type Array = NDArray[np.float64]
 type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
 
 CHUNK_CELLS = 2**20
 

@@ -20,6 +20,7 @@ from bayesreg.tables.columns import encode, prepare
 from bayesreg.tables.data import Data
 from bayesreg.terms.bases import Basis
 from bayesreg.terms.design import Design
+from bayesreg.terms.request import Terms
 
 # Above this many draws x rows, `idata` has no log_likelihood group, and `compare` scores a sample of the rows.
 MAX_POINTWISE = 20_000_000
@@ -42,6 +43,10 @@ class Estimator[F: "BaseFit"](ABC):
     basis: Basis | None
     intercept: bool
     standardize: bool
+
+    @property
+    def terms(self) -> Terms:
+        return Terms()
 
     @abstractmethod
     def fit_data(self, data: Data, *, draws: int, chains: int, engine: str, seed: int | None, quick: bool = False) -> F:
@@ -80,7 +85,7 @@ class Estimator[F: "BaseFit"](ABC):
         return data.with_log_target() if log_target else data
 
     def learn_design(self, data: Data) -> tuple[Design, Array]:
-        return Design.learn(data, self.basis, intercept=self.intercept, standardize=self.standardize)
+        return Design.learn(data, self.basis, self.terms, intercept=self.intercept, standardize=self.standardize)
 
     def design(self, X: Any, y: Any) -> Design:
         """The design that `to_pymc(X, y)` uses. Its `transform(X_new)` gives what `pm.set_data` wants for "X"."""

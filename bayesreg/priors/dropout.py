@@ -43,5 +43,5 @@ class Dropout(Ridge):
         return replace(self, rate=None, scale=None, lam=lam)
 
     def root(self, design: Design, values: Array) -> sparray:
-        norms = np.linalg.norm(design.matrix(values), axis=0)
+        norms = np.linalg.norm(design.matrix(values)[:, design.plain], axis=0)
         return diags_array(1 / np.where(norms > 0, norms, 1))

@@ -33,9 +33,11 @@ class GradientPenalty(Ridge):
     )
 
     def root(self, design: Design, values: Array) -> sparray:
-        root, X = eye_array(len(design.kept), format="lil"), design.matrix(values)
+        plain = design.kept[design.plain]
+        root = eye_array(len(plain), format="lil")
+        X = design.matrix(values)
         for index, term, span in design.expansion.spans():
-            block = np.flatnonzero((span.start <= design.kept) & (design.kept < span.stop))
+            block = np.flatnonzero((span.start <= plain) & (plain < span.stop))
             if not isinstance(term, Basis) or not len(block):
                 continue
             x = values[:, index][~np.isnan(values[:, index])]

@@ -12,7 +12,9 @@ from bayesreg.priors.base import Prior
 from bayesreg.saving import storage
 from bayesreg.tables.data import Column, Data
 from bayesreg.terms.bases import Basis
-from bayesreg.terms.design import Design, Expansion, Levels
+from bayesreg.terms.design import Design
+from bayesreg.terms.expansion import Expansion
+from bayesreg.terms.levels import Levels
 
 
 def load(path: str | os.PathLike[str], model: Any = None) -> Any:

@@ -9,15 +9,33 @@ import numpy as np
 from bayesreg.common.arrays import Array
 from bayesreg.common.errors import InputError, require_count, require_positive
 
+MAX_FUNCTIONS = 20_000
+MAX_DEGREE = 1000
+
+
+def _require_size(name: str, size: int, *, least: int = 1, most: int = MAX_FUNCTIONS) -> None:
+    require_count(name, size, least=least)
+    if size > most:
+        raise InputError(f"{name} can be at most {most:,}, not {size:,}.")
+
 
 class Basis(ABC):
     """Maps x of any shape to that shape plus one axis of basis functions."""
 
     learns: ClassVar[bool] = False
+    rescales: ClassVar[bool] = False  # whether `standardised` changes anything
 
     def learn(self, x: Array) -> Self:
         """This basis with whatever it takes from the training values frozen in."""
         return self
+
+    def standardised(self, x: Array, *, centre: bool) -> Self:
+        """This basis, freed of the units of the training values and, with `centre`, of their origin."""
+        return self
+
+    @property
+    @abstractmethod
+    def width_in_features(self) -> int: ...
 
     @abstractmethod
     def __call__(self, x: Array) -> Array: ...
@@ -32,19 +50,45 @@ class Basis(ABC):
 
 @dataclass(frozen=True)
 class Polynomial(Basis):
-    """phi(x) = x, x², ..., x^degree."""
+    """phi(x) = z, z², ..., z^degree,  with z = (x - origin) / unit.
+
+    In a standardised design z runs from -1 to 1 over the training values, so that the powers of a column of years
+    are as distinct as those of any other. Otherwise z is x. Coefficients are always given for the powers of x.
+    """
 
     degree: int
+    origin: float = field(default=0.0, repr=False, kw_only=True)
+    unit: float = field(default=1.0, repr=False, kw_only=True)
+    rescales: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        require_count("A polynomial's degree", self.degree)
+        _require_size("A polynomial's degree", self.degree, most=MAX_DEGREE)
+
+    @property
+    def width_in_features(self) -> int:
+        return self.degree
+
+    def standardised(self, x: Array, *, centre: bool) -> Self:
+        origin = float(x.min() + x.max()) / 2 if centre else 0.0
+        return replace(self, origin=origin, unit=float(np.abs(x - origin).max()))
 
     def __call__(self, x: Array) -> Array:
-        return np.cumprod(np.repeat(x[..., None], self.degree, axis=-1), axis=-1)
+        z = (x - self.origin) / self.unit
+        return np.cumprod(np.repeat(z[..., None], self.degree, axis=-1), axis=-1)
 
     def slopes(self, x: Array) -> Array:
+        z = (x - self.origin) / self.unit
         powers = np.arange(1, self.degree + 1)
-        return powers * x[..., None] ** (powers - 1)
+        return powers * z[..., None] ** (powers - 1) / self.unit
+
+    def in_powers_of_x(self) -> Array:
+        """(1 + degree, degree): each basis function's coefficients on 1, x, x², ..."""
+        table = np.zeros((self.degree + 1, self.degree))
+        power = np.ones(1)
+        for index in range(self.degree):
+            power = np.convolve(power, [-self.origin / self.unit, 1 / self.unit])
+            table[: len(power), index] = power
+        return table
 
     def names(self, column: str) -> list[str]:
         return [column, *(f"{column}^{power}" for power in range(2, self.degree + 1))]
@@ -59,7 +103,11 @@ class Spline(Basis):
     learns: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        require_count("A cubic spline's size", self.size, least=4)
+        _require_size("A cubic spline's size", self.size, least=4)
+
+    @property
+    def width_in_features(self) -> int:
+        return self.size
 
     def learn(self, x: Array) -> Self:
         inner = np.quantile(np.unique(x), np.linspace(0, 1, self.size - 2))
@@ -93,11 +141,15 @@ class GaussianBasis(Basis):
     constant: bool = False
 
     def __post_init__(self) -> None:
-        require_count("A Gaussian basis's size", self.size)
+        _require_size("A Gaussian basis's size", self.size)
         require_positive("A Gaussian basis's width", self.width)
         if np.shape(self.domain) != (2,) or not -np.inf < self.domain[0] < self.domain[1] < np.inf:
             raise InputError(f"A Gaussian basis's domain must be (low, high) with low < high, not {self.domain!r}.")
         object.__setattr__(self, "domain", tuple(map(float, self.domain)))
+
+    @property
+    def width_in_features(self) -> int:
+        return self.size + self.constant
 
     def _distances(self, x: Array) -> Array:
         """(x - c) / width. The constant is the bump that is at distance 0 from everywhere."""
@@ -114,4 +166,5 @@ class GaussianBasis(Basis):
         return -self._distances(x) / self.width * self(x)
 
     def names(self, column: str) -> list[str]:
-        return [f"{column}: constant"] * self.constant + [f"{column}: bump {index + 1}" for index in range(self.size)]
+        bumps = [f"{column}: bump {index + 1}" for index in range(self.size)]
+        return [f"{column}: constant", *bumps] if self.constant else bumps

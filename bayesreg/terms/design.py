@@ -1,114 +1,47 @@
-"""From a table's numbers to the design matrix: expand, fill, centre, scale. Learned once, then frozen."""
+"""From a table's numbers to the design matrix: expand, fill, centre, scale. Learned once, then frozen.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+The matrix is made of blocks, side by side:
+
+    plain columns    under the chosen prior
+    free columns     never shrunk
+    other blocks     each a ridge with a learned scale of its own: a smooth, a category, or products
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from bayesreg.common.arrays import Array, Indices, chunks
+from bayesreg.common.arrays import Array, Indices, Mask, chunks
 from bayesreg.common.errors import InputError
 from bayesreg.tables.columns import encode
 from bayesreg.tables.data import Column, Data
 from bayesreg.terms.bases import Basis
+from bayesreg.terms.dependence import Grouping, Series
+from bayesreg.terms.expansion import Expansion
+from bayesreg.terms.levels import Levels
+from bayesreg.terms.request import Resolved, Terms, resolve
 from bayesreg.terms.rows import Rows
+from bayesreg.terms.scaling import standardise
+from bayesreg.terms.smooths import Smooth
+from bayesreg.terms.units import Units
 
 MAX_COLUMNS = 20_000
 MAX_SHORT_SIDE = 2_000
 MAX_CELLS = 250_000_000
+MAX_SLOPES = 10
+
+type BlockKind = Literal["levels", "smooth", "pair", "products"]
 
 
 @dataclass(frozen=True)
-class Levels:
-    """One indicator for each of `codes`. No level is a baseline, so the levels' order cannot change a shrunken fit."""
+class Block:
+    """Design columns whose weights share a learned scale."""
 
-    codes: tuple[int, ...]
-    seen: tuple[int, ...]
-
-    def __call__(self, x: Array) -> Array:
-        return np.where(np.isin(x, self.seen)[..., None], x[..., None] == self.codes, np.nan)
-
-
-@dataclass(frozen=True, eq=False)
-class Expansion:
-    """Turns each table column into one or more features, and adds an indicator for each column with gaps."""
-
-    columns: tuple[Column, ...]
-    terms: dict[int, Basis | Levels]
-    gappy: tuple[int, ...]
-
-    @classmethod
-    def learn(cls, columns: tuple[Column, ...], values: Array, basis: Basis | None) -> "Expansion":
-        terms: dict[int, Basis | Levels] = {}
-        for index, column in enumerate(columns):
-            if column.kind != "category" and basis is None:
-                continue
-            present = values[:, index][~np.isnan(values[:, index])]
-            distinct = np.unique(present)
-            if column.kind == "category":
-                seen = tuple(distinct.astype(int).tolist())
-                # Of two levels, either indicator is the other's mirror image: one is enough.
-                terms[index] = Levels(seen[1:] if len(seen) == 2 else seen, seen)
-            elif basis is not None and len(distinct) > 2:
-                terms[index] = basis.learn(present)
-        return cls(columns, terms, tuple(np.flatnonzero(np.isnan(values.sum(axis=0))).tolist()))
-
-    def _names_of(self, index: int) -> list[str]:
-        column, term = self.columns[index], self.terms.get(index)
-        if isinstance(term, Levels):
-            return [f"{column.name} = {column.levels[code]}" for code in term.codes]
-        return term.names(column.name) if term else [column.name]
-
-    @cached_property
-    def sources(self) -> Indices:
-        """For each feature, the table column that it comes from."""
-        widths = np.ones(len(self.columns), dtype=int)
-        for index in self.terms:
-            widths[index] = len(self._names_of(index))
-        return np.concatenate([np.repeat(np.arange(len(widths)), widths), np.array(self.gappy, dtype=int)])
-
-    @cached_property
-    def names(self) -> list[str]:
-        names = [name for index in range(len(self.columns)) for name in self._names_of(index)]
-        names += [f"{self.columns[index].name} is missing" for index in self.gappy]
-        taken = {"intercept": None}
-        for name in names:
-            while name in taken:
-                name += " (column)"
-            taken[name] = None
-        return list(taken)[1:]
-
-    def spans(self) -> Iterator[tuple[int, Basis | Levels, slice]]:
-        """Each expanded column, its term, and where its features lie."""
-        own = self.sources[: len(self.sources) - len(self.gappy)]
-        for index, term in self.terms.items():
-            yield index, term, slice(*np.searchsorted(own, [index, index + 1]))
-
-    def __call__(self, values: Array) -> Array:
-        """The features of (..., rows, columns) values: a new array, NaN where a cell is missing."""
-        features = np.take(values, self.sources, axis=-1)
-        with np.errstate(over="ignore"):
-            for index, term, span in self.spans():
-                features[..., span] = term(values[..., index])
-        if self.gappy:
-            features[..., -len(self.gappy) :] = np.isnan(values[..., self.gappy])
-        return features
-
-
-def standardise(features: Array, *, intercept: bool, standardize: bool) -> tuple[Array, Array]:
-    """Centre and scale (..., rows, features) in place, and return the centres and spreads.
-
-    A feature that tells nothing, because it is constant up to rounding, gets an infinite spread and becomes 0.
-    """
-    mean = features.mean(axis=-2, keepdims=True)
-    deviations = np.subtract(features, mean, out=features if intercept else None)
-    sd = np.sqrt(np.einsum("...ij,...ij->...j", deviations, deviations) / features.shape[-2])[..., None, :]
-    constant = np.ptp(features, axis=-2, keepdims=True) <= 4e-15 * np.abs(mean) + 1e-150
-    spread = np.where(constant | (not standardize), 1.0, sd)
-    spread[constant & (intercept | (np.abs(mean) < 1e-150))] = np.inf
-    features /= spread
-    return (mean * intercept)[..., 0, :], spread[..., 0, :]
+    name: str
+    kind: BlockKind
+    size: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,34 +49,48 @@ class Design:
     """Everything that was learned from the training rows' predictors."""
 
     expansion: Expansion
-    kept: Indices
+    kept: Indices  # which of the expansion's features each design column is
     fill: Array
     centre: Array
     spread: Array
-    low: Array
+    low: Array  # by table column, as is `high`
     high: Array
     standardized: bool
+    free_count: int = 0
+    blocks: tuple[Block, ...] = ()
+    grouping: Grouping | None = None
+    series: Series | None = None
 
     @classmethod
-    def learn(cls, data: Data, basis: Basis | None, *, intercept: bool, standardize: bool) -> tuple["Design", Array]:
+    def learn(
+        cls, data: Data, basis: Basis | None, terms: Terms, *, intercept: bool, standardize: bool
+    ) -> tuple["Design", Array]:
         """The design, and the training rows' design matrix."""
-        expansion = Expansion.learn(data.columns, data.values, basis)
-        _require_size(len(data.y), len(expansion.sources))
+        asked = resolve(terms, data) if terms else Resolved()
+        expansion = Expansion.learn(data.columns, data.values, basis, intercept=intercept, standardize=standardize)
+        expansion = replace(expansion, extras=tuple(asked.extras))
+        _require_size(len(data.y), len(expansion))
         features = expansion(data.values)
-        fill = features.mean(axis=0)
-        for index in np.flatnonzero(np.isnan(fill)):
-            gaps = np.isnan(features[:, index])
-            fill[index] = features[gaps, index] = 0.0 if gaps.all() else features[~gaps, index].mean()
-        huge = ~(np.maximum(features.max(axis=0), -features.min(axis=0)) < 1e150)
-        if huge.any():
-            name = expansion.names[huge.argmax()]
-            raise InputError(f'"{name}" is too large to compute with: rescale the column or lower the degree.')
-        centre, spread = standardise(features, intercept=intercept, standardize=standardize)
-        # A fold can lose all variation; one dead column then stands in, so that the fit is the intercept alone.
-        kept = np.flatnonzero(np.isfinite(spread)) if np.isfinite(spread).any() else np.arange(1)
-        low, high = np.fmin.reduce(data.values), np.fmax.reduce(data.values)
-        design = cls(expansion, kept, fill[kept], centre[kept], spread[kept], low, high, standardize)
-        return design, features if len(kept) == len(spread) else features[:, kept]
+        fill = _fill_gaps(features)
+        _require_finite(features, expansion)
+        centre, spread = standardise(features, expansion.families, intercept=intercept, standardize=standardize)
+        kept, free_count, blocks = _arrange(expansion, asked, np.isfinite(spread))
+        design = cls(
+            expansion,
+            kept,
+            fill[kept],
+            centre[kept],
+            spread[kept],
+            low=np.fmin.reduce(data.values),
+            high=np.fmax.reduce(data.values),
+            standardized=standardize,
+            free_count=free_count,
+            blocks=blocks,
+            grouping=_grouping(data, expansion, kept, asked.slopes),
+            series=None if data.time is None else Series.learn(data.time, data.values[:, data.time]),
+        )
+        as_it_stands = np.array_equal(kept, np.arange(len(spread)))
+        return design, features if as_it_stands else features[:, kept]
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -152,6 +99,41 @@ class Design:
     @cached_property
     def names(self) -> list[str]:
         return [self.expansion.names[index] for index in self.kept]
+
+    @property
+    def plain(self) -> slice:
+        return slice(0, len(self.kept) - self.free_count - sum(block.size for block in self.blocks))
+
+    @property
+    def free(self) -> slice:
+        return slice(self.plain.stop, self.plain.stop + self.free_count)
+
+    @property
+    def in_blocks(self) -> slice:
+        return slice(self.free.stop, len(self.kept))
+
+    @cached_property
+    def block_spans(self) -> list[slice]:
+        edges = np.cumsum([self.free.stop, *(block.size for block in self.blocks)]).tolist()
+        return list(map(slice, edges[:-1], edges[1:]))
+
+    @property
+    def main_effects(self) -> slice:
+        """The design columns that come from one table column each: all but the products, which come last."""
+        return slice(0, int((self.expansion.partners[self.kept] < 0).sum()))
+
+    @property
+    def average_row(self) -> Array:
+        """The training rows' mean on the design's scale. A missing cell takes its values from here."""
+        return (self.fill - self.centre) / self.spread
+
+    @cached_property
+    def units(self) -> Units:
+        return Units.of(self.expansion, self.kept, self.centre, self.spread)
+
+    def in_user_units(self, intercept: Array | float, w: Array) -> Array:
+        """The coefficients that `units.names` lists, from the intercept and weights on the design's scale."""
+        return self.units.convert(intercept, w)
 
     def matrix(self, values: Array) -> Array:
         """The design matrix of encoded rows."""
@@ -163,7 +145,19 @@ class Design:
 
     def rows(self, values: Array, weights: Array | None = None) -> Rows:
         """Encoded rows, ready to be predicted."""
-        return Rows(self.matrix(values), weights)
+        missing = np.isnan(values) & [column.predictor for column in self.columns]
+        unseen = np.zeros(values.shape, dtype=bool)
+        for index, term in self.expansion.terms.items():
+            if isinstance(term, Levels):
+                unseen[:, index] = term.unseen(values[:, index])
+        return Rows(
+            self.matrix(values),
+            weights,
+            group=self.grouping.of(values) if self.grouping else None,
+            ahead=self.series.ahead(values) if self.series else None,
+            missing=missing if missing.any() else None,
+            unseen=unseen if unseen.any() else None,
+        )
 
     def rows_of(self, data: Data) -> Rows:
         return self.rows(data.values, data.weights)
@@ -173,13 +167,65 @@ class Design:
         return self.matrix(encode(self.columns, X)[0])
 
     def extrapolates(self, values: Array) -> Indices:
-        """For each row, how many of its cells lie outside their column's training range."""
-        return ((values < self.low) | (values > self.high)).sum(axis=1)
+        """For each row, how many of its numbers and dates lie outside their column's training range."""
+        measured = [column.predictor and column.kind != "category" for column in self.columns]
+        return (((values < self.low) | (values > self.high)) & measured).sum(axis=1)
 
-    def in_user_units(self, intercept: Array | float, w: Array) -> Array:
-        """(..., 1 + features) coefficients, the intercept first, from those on the design's scale."""
-        slopes = w / self.spread
-        return np.concatenate([np.asarray(intercept - slopes @ self.centre)[..., None], slopes], axis=-1)
+
+def _fill_gaps(features: Array) -> Array:
+    """Put each feature's mean in its gaps, and return the means."""
+    fill = features.mean(axis=0)
+    for index in np.flatnonzero(np.isnan(fill)):
+        gaps = np.isnan(features[:, index])
+        fill[index] = 0.0 if gaps.all() else features[~gaps, index].mean()
+        features[gaps, index] = fill[index]
+    return fill
+
+
+def _arrange(expansion: Expansion, asked: Resolved, varies: Mask) -> tuple[Indices, int, tuple[Block, ...]]:
+    """The features in the design's order, how many of them are free, and the blocks."""
+    candidates: list[tuple[str, BlockKind, slice]] = []
+    for index, _, span in expansion.spans():
+        if index in asked.own_scale:
+            candidates.append((expansion.columns[index].name, "levels", span))
+    for extra, span in expansion.extra_spans():
+        first, second = (expansion.columns[sources[0]].name for sources in extra.sources)
+        if isinstance(extra, Smooth):
+            candidates.append((first, "smooth", span))
+        elif extra.named:
+            candidates.append((f"{first} × {second}", "pair", span))
+        else:
+            candidates.append(("all products", "products", span))
+
+    blocks = []
+    in_blocks = []
+    unclaimed = varies.copy()
+    for name, kind, span in candidates:
+        members = np.arange(span.start, span.stop)[varies[span]]
+        unclaimed[span] = False
+        if len(members):
+            blocks.append(Block(name, kind, len(members)))
+            in_blocks.append(members)
+    free = unclaimed & np.isin(expansion.sources, list(asked.free))
+    kept = np.concatenate([np.flatnonzero(unclaimed & ~free), np.flatnonzero(free), *in_blocks])
+    # A fold can lose all variation; one dead column then stands in, so that the fit is the intercept alone.
+    return kept if len(kept) else np.arange(1), int(free.sum()), tuple(blocks)
+
+
+def _grouping(data: Data, expansion: Expansion, kept: Indices, slopes: list[int]) -> Grouping | None:
+    if data.groups is None:
+        return None
+    varying = np.flatnonzero(np.isin(expansion.sources[kept], slopes) & (kept < expansion.own))
+    if len(varying) > MAX_SLOPES:
+        raise InputError(f"{len(varying)} slopes would vary by group, and the limit is {MAX_SLOPES}: name fewer.")
+    return Grouping.learn(data.groups, data.values[:, data.groups], tuple(varying.tolist()))
+
+
+def _require_finite(features: Array, expansion: Expansion) -> None:
+    huge = ~(np.maximum(features.max(axis=0), -features.min(axis=0)) < 1e150)
+    if huge.any():
+        name = expansion.names[huge.argmax()]
+        raise InputError(f'"{name}" is too large to compute with: rescale the column or lower the degree.')
 
 
 def _require_size(rows: int, columns: int) -> None:

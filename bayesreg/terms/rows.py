@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from bayesreg.common.arrays import Array, Indices
+from bayesreg.common.arrays import Array, Indices, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,6 +11,11 @@ class Rows:
 
     X: Array
     weights: Array | None = None  # known precisions
+    group: Indices | None = None  # the row's place among the fit's groups, or NEW_GROUP
+    ahead: Array | None = None  # steps in time since the last training row
+    # (rows, table columns), and None where no cell is marked:
+    missing: Mask | None = None
+    unseen: Mask | None = None  # levels that training never saw
 
     def __len__(self) -> int:
         return len(self.X)

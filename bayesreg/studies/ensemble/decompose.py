@@ -17,7 +17,8 @@ from bayesreg.fitting.regression import Regression, lam_grid
 from bayesreg.studies.ensemble.members import Member, Study
 from bayesreg.studies.ensemble.problems import Ensemble, Resampling, Simulation
 from bayesreg.studies.ensemble.tally import Tally, average, standard_error
-from bayesreg.terms.design import Expansion, standardise
+from bayesreg.terms.expansion import Expansion
+from bayesreg.terms.scaling import standardise
 
 KEPT_MEMBERS = 20
 
@@ -165,8 +166,9 @@ def _shares_a_basis(study: Study, ensemble: Ensemble) -> bool:
     model = study.model
     if not isinstance(model, Regression) or study.posterior or study.estimators != ("map",):
         return False
-    features = ensemble.points.shape[1] * (len(model.basis.names("")) if model.basis else 1)
-    fixed_basis = model.basis is None or (not model.basis.learns and ensemble.n > 2)
+    basis = model.basis
+    features = ensemble.points.shape[1] * (basis.width_in_features if basis else 1)
+    fixed_basis = basis is None or not (basis.learns or (basis.rescales and model.standardize) or ensemble.n <= 2)
     known_lam = study.lams is not None or model.fixed_lam is not None
     return ensemble.table_rows is None and not model.prior.shaped and fixed_basis and known_lam and features <= 300
 
@@ -176,7 +178,8 @@ def _maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings:
     model = study.model
     assert isinstance(model, Regression) and model.prior.penalty is not None
     lams = np.array([model.fixed_lam]) if study.lams is None else study.lams
-    expansion, points = Expansion.learn(ensemble.columns, ensemble.points, model.basis), len(ensemble.points)
+    expansion = Expansion.learn(ensemble.columns, ensemble.points, model.basis, intercept=False, standardize=False)
+    points = len(ensemble.points)
     features = expansion(ensemble.points)
     middle = features.mean(axis=0)
     frame, triangle = np.linalg.qr(np.column_stack([np.ones(points), features - middle, ensemble.reference]))
@@ -186,7 +189,7 @@ def _maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings:
     per_dataset = max(points, features.shape[1] * max(ensemble.n, len(lams), features.shape[1]))
     for batch in ensemble.batches(max(8, CHUNK_CELLS // 16 // per_dataset)):
         X, offset = expansion(batch.values), batch.y.mean(axis=1, keepdims=True) * model.intercept
-        centre, spread = standardise(X, intercept=model.intercept, standardize=model.standardize)
+        centre, spread = standardise(X, expansion.families, intercept=model.intercept, standardize=model.standardize)
         slopes = many_paths(X, batch.y - offset, model.prior.penalty, lams)
         slopes /= spread[:, None]
         errors = (slopes.reshape(-1, X.shape[2]) @ triangle[:, 1:-1].T).reshape(len(X), len(lams), size)
