@@ -31,6 +31,15 @@ def _basis(text: str) -> tuple[str, int]:
     return kinds[kind], int(size)
 
 
+def _noise(text: str) -> float | str:
+    if (kind := text.lower().replace("_", "-")) in ("student-t", "varying"):
+        return kind
+    try:
+        return float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be a number, student-t or varying, not {text!r}") from None
+
+
 def parser() -> Parser:
     root = Parser(prog="bayesreg", description="Ridge or lasso, how strong, how sure? Bayesian regression on a table.")
     root.add_argument("--version", action="version", version=f"bayesreg {__version__}")
@@ -46,9 +55,18 @@ def parser() -> Parser:
     add("--drop", nargs="+", action="extend", default=[], metavar="COLUMN", help="leave these out")
     add("--prior", default="ridge,lasso", metavar="NAMES", help=f"any of {PRIORS} (default: ridge,lasso)")
     add("--basis", type=_basis, metavar="KIND:SIZE", help="expand numeric columns: spline:12 or polynomial:3")
-    add("--model", action="append", default=[], metavar="FILE.py", help="add your own PyMC model; may be repeated")
+    add("--smooth", nargs="*", action="extend", metavar="COLUMN", help="fit curves to these; with none named, to all")
+    add("--interact", nargs="*", action="extend", metavar="A:B", help="fit these products; with none named, all")
+    add("--unpenalized", nargs="+", action="extend", default=[], metavar="COLUMN", help="never shrink these")
+    add("--model", action="append", default=[], metavar="NAME|FILE.py", help="add a PyMC model; may be repeated")
     add("--log-target", action="store_true", help="model the logarithm of the target")
-    add("--noise", type=float, metavar="SD", help="the noise sd, if it is known")
+    add("--noise", type=_noise, metavar="SD|student-t|varying", help="the noise's known sd, or its kind")
+    add("--groups", default="auto", metavar="COLUMN|none", help="which rows belong together (default: look for it)")
+    add("--time", default="auto", metavar="COLUMN|none", help="the rows' order in time (default: look for it)")
+    add("--weights", metavar="COLUMN", help="each row's known precision")
+    add("--categorical", nargs="+", action="extend", default=[], metavar="COLUMN", help="take these as labels")
+    add("--missing", nargs="+", action="extend", metavar="VALUE", help="codes for a missing cell, or none")
+    add("--keep-rows", action="store_true", help="store the training rows in the saved fits")
     add("--engine", choices=["auto", "exact", "gibbs", "nuts"], default="auto", help="the sampler (default: auto)")
     add("--draws", type=_at_least(20), default=1000, metavar="N", help="draws in each of 4 chains (default: 1000)")
     add("--no-nuts-check", action="store_true", help="do not sample the PyMC models again with NUTS")

@@ -1,7 +1,7 @@
 """The table that the arguments name."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -10,9 +10,9 @@ import pandas as pd
 
 from bayesreg.common.errors import InputError
 from bayesreg.fitting.base import Estimator
-from bayesreg.tables.columns import find_column
 from bayesreg.tables.data import Data
 from bayesreg.tables.examples import load_example
+from bayesreg.tables.names import find_column, folded
 from bayesreg.tables.reading import read_table
 
 MIN_REPORT_ROWS = 4  # a fold or a resample must have rows left to fit
@@ -31,28 +31,44 @@ def about(file: str) -> Iterator[None]:
         raise InputError(f"{file}: {error}") from None
 
 
+def named_columns(names: Sequence[str], given: Sequence[str]) -> list[str]:
+    """The columns that an option's values mean. Commas may separate them, unless a column's own name has one."""
+    parts = [part for text in given for part in ([text] if text in names else text.split(","))]
+    return [find_column(names, part) for part in parts if part]
+
+
 def training_data(arguments: Namespace, model: Estimator[Any]) -> Data:
-    table = pd.concat(load_example(arguments.example), axis=1) if arguments.example else read_file(arguments)
+    """The rows to fit, typed as the options say."""
+    if arguments.example:
+        table = pd.concat(load_example(arguments.example), axis=1)
+    else:
+        table = read_file(arguments)
     names = list(table.columns)
-
-    def columns(given: list[str]) -> list[str]:
-        """Names may be separated by commas, unless a column's own name has one."""
-        return [
-            find_column(names, part)
-            for text in given
-            for part in ([text] if text in names else text.split(","))
-            if part
-        ]
-
     with about(arguments.file or arguments.example):
-        target, dropped = find_column(names, arguments.target or names[-1]), columns(arguments.drop)
-        features = arguments.features and columns(arguments.features)
-        if target in (features or []) or target in dropped:
-            raise InputError(f'"{target}" is the target, so it cannot be in --features or --drop.')
-        features = features and [name for name in features if name not in dropped]
-        data = model.prepare(table.drop(columns=[target, *dropped]), table[target], features, arguments.log_target)
+        target = find_column(names, arguments.target or names[-1])
+        features = arguments.features and named_columns(names, arguments.features)
+        dropped = named_columns(names, arguments.drop)
+        categorical = named_columns(names, arguments.categorical)
+        roles = [name for name in (arguments.groups, arguments.time, arguments.weights) if name]
+        if folded(target) in map(folded, roles) or target in (*(features or []), *dropped, *categorical):
+            raise InputError(f'"{target}" is the target, so no other option can name it.')
+        data = model.prepare(
+            table.drop(columns=target),
+            table[target],
+            features,
+            arguments.log_target,
+            drop=dropped,
+            groups=arguments.groups,
+            time=arguments.time,
+            weights=arguments.weights,
+            categorical=categorical,
+            missing=arguments.missing or "auto",
+        )
         if len(data.y) < MIN_REPORT_ROWS:
             raise InputError(f"too few rows: {len(data.y)} have a target, and a report needs {MIN_REPORT_ROWS}.")
-    unlisted = [name for name in names if features and name not in (target, *features)]
-    asked = dict.fromkeys(unlisted, "--features names others") | dict.fromkeys(dropped, "--drop says so")
-    return replace(data, left_out=asked | data.left_out)
+
+    used = {target, *(column.name for column in data.columns), *data.left_out}
+    if arguments.weights:
+        used.add(find_column(names, arguments.weights))
+    unused = {name: "--drop says so" if name in dropped else "--features names others" for name in names}
+    return replace(data, left_out=data.left_out | {name: why for name, why in unused.items() if name not in used})

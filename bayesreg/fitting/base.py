@@ -3,6 +3,7 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -63,14 +64,52 @@ class Estimator[F: "BaseFit"](ABC):
         seed: int | None = 0,
         features: list[str] | None = None,
         log_target: bool = False,
+        groups: str | None = "auto",
+        time: str | None = "auto",
+        weights: Any = None,
+        categorical: Sequence[str] = (),
+        missing: Any = "auto",
+        copies: str = "drop",
     ) -> F:
-        """Sample the posterior. `features` names the columns to use, overriding the rules that leave some out.
+        """Sample the posterior.
 
-        `log_target` models log(y): coefficients are then on that scale, and predictions still in y's own units.
+        Args:
+            X: The predictors: a pandas, polars or pyarrow frame, or an array with a row for each observation.
+            y: The target, a value for each row.
+            draws: Draws kept in each chain.
+            chains: Independent chains.
+            engine: The sampler; "auto" takes the fastest that suits the model.
+            seed: None picks one, which the fit records.
+            features: The columns to use, overriding the rules that leave some out.
+            log_target: Model log(y). Coefficients are then on that scale, and predictions still in y's own units.
+            groups: The column that says which rows belong together, "auto" to look for one, or None.
+            time: The column that orders the rows in time, "auto" to look for one, or None.
+            weights: Known precisions: a number for each row, or a column's name. Rows of weight 0 are dropped.
+            categorical: Columns to take as labels, whatever they look like.
+            missing: Values that stand for a missing cell, "auto" to look for codes such as -999, or None to take
+                every number as it is, even one that looks mistyped.
+            copies: "drop" keeps one of each set of exact copies of a row; "weigh" counts them all.
+
+        Returns:
+            The fit. `fit.data.choices` lists what was decided about the table.
+
+        Example:
+            fit = br.Regression(br.Ridge()).fit(visits[["dose", "patient"]], visits["pain"], groups="patient")
         """
         require_count("draws", draws)
         require_count("chains", chains)
-        data = self.prepare(X, y, features, log_target)
+        data = self.prepare(
+            X,
+            y,
+            features,
+            log_target,
+            groups=groups,
+            time=time,
+            weights=weights,
+            categorical=categorical,
+            missing=missing,
+            copies=copies,
+        )
         fit = self.fit_data(data, draws=draws, chains=chains, engine=engine, seed=seed)
         for message in fit.cautions():
             warnings.warn(message, FitWarning, stacklevel=2)
@@ -80,9 +119,11 @@ class Estimator[F: "BaseFit"](ABC):
         """A smaller, quicker fit, for a fold."""
         return self.fit_data(data, draws=500, chains=2, engine="auto", seed=seed, quick=True)
 
-    def prepare(self, X: Any, y: Any, features: list[str] | None = None, log_target: bool = False) -> Data:
-        data = prepare(X, y, features=features, keep_constant=not self.intercept)
-        return data.with_log_target() if log_target else data
+    def prepare(
+        self, X: Any, y: Any, features: list[str] | None = None, log_target: bool = False, **options: Any
+    ) -> Data:
+        """The table as `fit` types it. `options` are its groups, time, weights, categorical, missing, copies."""
+        return prepare(X, y, features=features, log_target=log_target, keep_constant=not self.intercept, **options)
 
     def learn_design(self, data: Data) -> tuple[Design, Array]:
         return Design.learn(data, self.basis, self.terms, intercept=self.intercept, standardize=self.standardize)

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import product
 
 import numpy as np
@@ -45,7 +46,7 @@ def cell_text(value: object) -> str:
     """A cell of any type as text that reads back as the same value."""
     if isinstance(value, str):
         return value
-    if isinstance(value, float | np.floating) and not np.isnan(value):
+    if isinstance(value, float | np.floating | Decimal) and not pd.isna(value):
         text = str(value).removesuffix(".0")
         return text + "0" if EITHER_MARK.fullmatch(text) else text
     if isinstance(value, datetime.datetime):
@@ -73,6 +74,21 @@ def as_text(column: pd.Series) -> pa.Array:
         return tidy(pa.array([cell_text(value) for value in column], pa.large_string()))
     cells = pa.array(column, pa.large_string())
     return tidy(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+
+
+def holds_typed_numbers(column: pd.Series) -> bool:
+    """Whether the cells are numbers already, as decimals are, whatever the column's dtype."""
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype | pd.CategoricalDtype):
+        return column.dtype.kind in "biuf"
+    return pd.api.types.infer_dtype(column) in ("decimal", "floating", "integer", "mixed-integer-float")
+
+
+def zero_padded(cells: pa.Array) -> str | None:
+    """A cell such as 07030, which shows that a column's digits are labels; None if there is none."""
+    padded = cells.filter(pc.match_substring_regex(cells, r"""^('|=")?0\d+"?$"""))
+    if not len(padded) or pc.any(pc.match_substring_regex(cells, r"\d[.,]\d")).as_py():
+        return None
+    return str(padded[0].as_py())
 
 
 def without_missing_words(cells: pa.Array) -> tuple[pa.Array, Counter[str]]:

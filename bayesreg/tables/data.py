@@ -1,6 +1,6 @@
 """A table once it is typed: numbers only, with what is needed to name its rows and columns again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import InputError
-from bayesreg.tables.inputs import row_name
+from bayesreg.tables.choices import Coded, Suspect, sentences
 
 type Kind = Literal["number", "category", "date"]
 
@@ -17,10 +17,12 @@ type Kind = Literal["number", "category", "date"]
 class Column:
     name: str
     kind: Kind  # booleans are numbers 0 and 1; dates are encoded as days since 1970
-    levels: tuple[str, ...] = ()  # sorted
+    levels: tuple[str, ...] = ()
     position: int | None = None  # among the training input's columns, of which there were `width`
     width: int | None = None
     predictor: bool = True  # False for a column that only says which rows belong together, or their order in time
+    missing: tuple[float | str, ...] = ()  # codes and words that stand for a missing cell, in new rows too
+    duration: bool = False  # whether the numbers are lengths of time, in seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +33,17 @@ class Data:
     target: str
     labels: pd.Index  # the input's index labels of the rows kept
     left_out: dict[str, str]  # column name -> reason
-    rows_dropped: int  # rows without a target
-    notes: tuple[str, ...]
+    rows_dropped: int  # for any reason: those that `why_dropped` does not account for had no target
+    notes: tuple[str, ...]  # how the file and its cells were read
     logged: bool = False  # whether y is the logarithm of the user's target
     weights: Array | None = None  # (rows,), known precisions, all above 0
-    groups: int | None = None  # which of `columns` holds each row's group: a category, and no predictor
-    time: int | None = None  # which of `columns` holds each row's time. Never set together with `groups`
+    groups: int | None = None  # which of `columns` holds each row's group: a category, no predictor, never missing
+    time: int | None = None  # which of `columns` holds each row's time, never missing. Not set together with `groups`
+    found: bool = False  # whether the groups or the time were found, not named by the user
+    numbered: bool = False  # whether `labels` are just the rows' positions in the input
+    why_dropped: dict[str, int] = field(default_factory=dict)  # a key of `choices.DROPPED` -> rows
+    coded: tuple[Coded, ...] = ()  # codes that were taken for missing cells
+    suspects: tuple[Suspect, ...] = ()  # cells that look mistyped, whose rows were dropped
 
     @property
     def response(self) -> str:
@@ -47,12 +54,36 @@ class Data:
     def predictors(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.predictor)
 
+    @property
+    def binary(self) -> bool:
+        """Whether the target holds just 0 and 1."""
+        return not self.logged and bool(((self.y == 0) | (self.y == 1)).all())
+
+    @property
+    def choices(self) -> list[str]:
+        """A plain sentence for each choice that was made in reading the table, the most important first."""
+        return sentences(self)
+
+    def row_name(self, row: int) -> str:
+        """One of these rows as the user knows it, whatever was dropped before it."""
+        return f"data row {self.labels[row] + 1}" if self.numbered else f"the row labelled {self.labels[row]}"
+
     def with_log_target(self) -> "Data":
         if (self.y <= 0).any():
-            row = row_name(self.labels, int(np.argmax(self.y <= 0)))
+            row = self.row_name(int(np.argmax(self.y <= 0)))
             raise InputError(f'the target "{self.target}" is not above 0 in {row}, so it has no logarithm')
         return replace(self, y=np.log(self.y), logged=True)
+
+    def with_column(self, index: int, column: Column) -> "Data":
+        return replace(self, columns=(*self.columns[:index], column, *self.columns[index + 1 :]))
 
     def take(self, rows: Indices) -> "Data":
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, values=self.values[rows], y=self.y[rows], labels=self.labels[rows], weights=weights)
+
+    def without(self, unwanted: np.ndarray, reason: str) -> "Data":
+        """The rows that the mask `unwanted` does not mark, with the others counted under `reason`."""
+        if not (count := int(unwanted.sum())):
+            return self
+        counted = replace(self, rows_dropped=self.rows_dropped + count, why_dropped=self.why_dropped | {reason: count})
+        return counted.take(np.flatnonzero(~unwanted))

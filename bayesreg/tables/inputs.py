@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayesreg.common.errors import InputError
 from bayesreg.tables import cells
@@ -19,14 +20,18 @@ class Table:
     """A DataFrame or a 2-D array. Numeric columns are handled all at once, with no pandas call for each."""
 
     def __init__(self, source: pd.DataFrame | np.ndarray, named: bool) -> None:
-        self.source, self.named, self.width = source, named, source.shape[1]
+        self.source = source
+        self.named = named
+        self.width = source.shape[1]
         self._reading: dict[str, Any] = {}
         if isinstance(source, pd.DataFrame):
-            self.index, kinds = source.index, [dtype.kind for dtype in source.dtypes.tolist()]
+            self.index = source.index
+            kinds = [dtype.kind for dtype in source.dtypes.tolist()]
             if source.attrs.get(READING, {}).get("rows") == len(source):  # the notes' counts are for all the rows
                 self._reading = source.attrs[READING]
         else:
-            self.index, kinds = pd.RangeIndex(len(source)), [source.dtype.kind] * self.width
+            self.index = pd.RangeIndex(len(source))
+            kinds = [source.dtype.kind] * self.width
         if "c" in kinds:
             raise InputError("Complex data not supported: give the real and imaginary parts as columns of their own")
         self.numeric = [kind in "biuf" for kind in kinds]
@@ -38,7 +43,8 @@ class Table:
 
     @cached_property
     def style(self) -> cells.Style:
-        text = [cells.as_text(self.column(j).iloc[:2000]) for j in range(self.width) if not self.numeric[j]]
+        heads = [self.column(j).iloc[:2000] for j in range(self.width) if not self.numeric[j]]
+        text = [cells.as_text(head) for head in heads if head.dtype.kind == "O" and not cells.holds_typed_numbers(head)]
         return cells.infer_style(text, cells.Style())
 
     def column(self, position: int) -> pd.Series:
@@ -46,11 +52,11 @@ class Table:
             return self.source.iloc[:, position]
         return pd.Series(self.source[:, position])
 
-    def numbers(self, positions: list[int], rows: np.ndarray) -> np.ndarray:
+    def numbers(self, positions: Sequence[int | None], rows: np.ndarray) -> np.ndarray:
         """A new (rows, positions) array in which the numeric columns are filled in."""
         values = np.empty((len(rows), len(positions)))
-        slots = [slot for slot, position in enumerate(positions) if self.numeric[position]]
-        wanted = [positions[slot] for slot in slots]
+        slots = [slot for slot, position in enumerate(positions) if position is not None and self.numeric[position]]
+        wanted: list[Any] = [positions[slot] for slot in slots]
         everything = wanted == list(range(self.width))
         step = max(1, BLOCK_CELLS // max(1, self.width))  # by blocks, so that no temporary is as large as the table
         for start in range(0, len(rows) if slots else 0, step):
@@ -75,6 +81,7 @@ class Table:
 
 def as_table(X: Any, like: Sequence[str] = (), width: int = 1) -> Table:
     """X as a table. `like` and `width` describe a fit's columns, which tell one new row from one new column."""
+    X = _as_pandas(X)
     if isinstance(X, pd.Series):
         if like and set(like) <= set(X.index[: 10 * width].map(str)) and X.index.dtype.kind not in "iu":
             return Table(X.to_frame().T, named=True)
@@ -96,24 +103,26 @@ def as_table(X: Any, like: Sequence[str] = (), width: int = 1) -> Table:
     return Table(array, named=False)
 
 
-def as_target(y: Any, table: Table) -> tuple[str, pd.Series]:
-    """The target's name and its column, a value for each row of the table."""
+def as_target(y: Any, table: Table, role: str = "y") -> tuple[str, pd.Series]:
+    """The name and the column of the target, or of anything else that has a value for each row of the table."""
+    indexed = isinstance(y, pd.Series | pd.DataFrame)
+    y = _as_pandas(y)
     if not isinstance(y, pd.Series | pd.DataFrame):
-        y = _as_array(y, "y")
+        y = _as_array(y, role)
     if y.ndim != 1 and y.shape[1:] != (1,):
-        raise InputError(f"y has the shape {y.shape}: give one column of values, one for each row of X")
+        raise InputError(f"{role} has the shape {y.shape}: give one column of values, one for each row of X")
     if len(y) != len(table.index):
-        raise InputError(f"X has {len(table.index):,} rows and y has {len(y):,}: give one value of y for each row")
+        raise InputError(f"X has {len(table.index):,} rows and {role} has {len(y):,}: give one value for each row")
     if isinstance(y, np.ndarray):
-        return "y", pd.Series(y.ravel(), index=table.index)
+        return role, pd.Series(y.ravel(), index=table.index)
     column = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y
-    reordered = isinstance(table.source, pd.DataFrame) and not column.index.equals(table.index)
+    reordered = indexed and isinstance(table.source, pd.DataFrame) and not column.index.equals(table.index)
     if reordered and column.index.isin(table.index).all() and table.index.isin(column.index).all():
         raise InputError(
-            "X and y have the same index labels in different orders: "
-            "pass y.loc[X.index] to pair them by label, or y.to_numpy() to pair them by position"
+            f"X and {role} have the same index labels in different orders: "
+            f"pass {role}.loc[X.index] to pair them by label, or {role}.to_numpy() to pair them by position"
         )
-    return "y" if column.name is None else str(column.name), column
+    return role if column.name is None else str(column.name), column
 
 
 def default_names(width: int) -> list[str]:
@@ -131,6 +140,23 @@ def row_name(index: pd.Index, position: int) -> str:
     if index.equals(pd.RangeIndex(len(index))):
         return f"data row {position + 1}"
     return f"the row labelled {index[position]}"
+
+
+def _as_pandas(values: Any) -> Any:
+    """Any library's frame or series as pandas', so that its columns keep their names and types."""
+    if isinstance(values, np.ndarray):
+        return pd.DataFrame(values) if values.dtype.names else values
+    if isinstance(values, pd.DataFrame | pd.Series | Sequence | Mapping):
+        return values
+    import narwhals as nw
+
+    frame = pa.table(values) if isinstance(values, pa.RecordBatch) else values
+    frame = nw.from_native(frame, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.Series):
+        return frame.to_pandas().rename(frame.name or None)
+    return frame.to_pandas() if isinstance(frame, nw.DataFrame) else values
 
 
 def _as_array(values: Any, name: str) -> np.ndarray:

@@ -15,10 +15,10 @@ import pyarrow as pa
 from bayesreg.common.errors import InputError
 from bayesreg.tables import cells
 from bayesreg.tables.cells import Style
-from bayesreg.tables.columns import find_column
 from bayesreg.tables.formats import Delimited, read_sheet
 from bayesreg.tables.inputs import READING, refuse_duplicates
 from bayesreg.tables.layout import Layout, Row, find_layout
+from bayesreg.tables.names import find_column
 
 BLOCK_CELLS = 1 << 19  # as many as are Python strings at one time
 PARQUET, WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # first bytes, since suffixes lie

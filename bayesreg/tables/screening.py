@@ -1,9 +1,13 @@
 """Which columns are no predictors, and why: constants, row numbers, identifiers, free text."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+
+from bayesreg.common.arrays import Array, Indices
+from bayesreg.tables.data import Data
 
 MAX_LEVELS = 200
 FEW_LEVELS = 20
@@ -18,9 +22,39 @@ _QUANTITY_NAME = re.compile(
 )
 
 
+def screened(
+    data: Data, rows: Indices, low: Array, high: Array, keep_constant: bool, *, by_look: bool, by_name: bool
+) -> Data:
+    """The data with `predictor` false for each column that is left out, and the reasons.
+
+    `rows` are positions in the input, and `low` and `high` the columns' bounds. Constants always go. With `by_look` so
+    does text that only labels the rows, and with `by_name` as well, such numbers.
+    """
+    asked = np.array([column.predictor for column in data.columns], dtype=bool)
+    useless = asked & (np.isnan(low) | (is_constant(low, high) & ((high == 0) | (not keep_constant))))
+    reasons = {j: "it is empty" if np.isnan(low[j]) else "it is constant" for j in np.flatnonzero(useless).tolist()}
+    whole = (np.rint(low) == low) & (np.rint(high) == high) & (high >= low + 2) & by_name
+    last_number = None
+    for j in np.flatnonzero(asked & ~useless & by_look).tolist():
+        column = data.columns[j]
+        if column.kind == "category":
+            if why := why_not_category(column.levels, int(np.isfinite(data.values[:, j]).sum())):
+                reasons[j] = why
+        elif column.kind == "number" and whole[j] and (why := why_not_number(column.name, data.values[:, j], rows)):
+            reasons[j] = why
+            last_number = j
+    if len(reasons) == asked.sum() and last_number is not None:  # the only predictor may count 1, 2, 3
+        del reasons[last_number]
+    if not reasons:
+        return data
+    columns = (replace(column, predictor=False) if j in reasons else column for j, column in enumerate(data.columns))
+    return replace(data, columns=tuple(columns), left_out={data.columns[j].name: reasons[j] for j in sorted(reasons)})
+
+
 def is_constant(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Whether values between these bounds differ by no more than the rounding of their own magnitude."""
-    return high - low <= ROUNDING * np.maximum(np.abs(low), np.abs(high))
+    with np.errstate(invalid="ignore"):  # a column that is no predictor may be infinite
+        return high - low <= ROUNDING * np.maximum(np.abs(low), np.abs(high))
 
 
 def why_not_number(name: str, values: np.ndarray, rows: np.ndarray) -> str | None:

@@ -8,7 +8,8 @@ from numpy.testing import assert_array_equal
 
 from bayesreg.common.errors import InputError
 from bayesreg.tables import inputs
-from bayesreg.tables.columns import encode, find_column, prepare
+from bayesreg.tables.columns import encode, prepare
+from bayesreg.tables.names import find_column
 
 NAN = np.nan
 N = 30
@@ -145,7 +146,6 @@ def test_new_rows_are_matched_by_name(mixed):
     ("change", "message"),
     [
         (lambda frame: frame.drop(columns="g"), 'no column "g"'),
-        (lambda frame: frame.assign(g="d"), 'column "g" has the level "d"'),
         (lambda frame: frame.assign(x="tall"), '"x" must hold numbers, but the row labelled u holds "tall"'),
         (lambda frame: frame.assign(d=2024), '"d" must hold dates'),
         (lambda frame: frame.assign(x=np.inf), "infinite"),

@@ -1,0 +1,110 @@
+"""What the user said about the columns: which predict, which are labels, groups, time or weights, what is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError
+from bayesreg.tables.cells import Style, clean_name
+from bayesreg.tables.data import Column
+from bayesreg.tables.inputs import Table, as_target, row_name
+from bayesreg.tables.names import find_column, find_positions
+from bayesreg.tables.values import read_as
+
+
+@dataclass(frozen=True)
+class Roles:
+    predictors: list[int]  # positions in the table
+    others: list[int]  # no predictors, but they are the groups or the time, or may turn out to be
+    categorical: set[int]
+    groups: str | None  # the column that the user named
+    time: str | None
+    seek_groups: bool
+    seek_time: bool
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        features: Sequence[str] | None,
+        drop: Sequence[str],
+        groups: str | None,
+        time: str | None,
+        weights: Any,
+        categorical: Sequence[str],
+    ) -> "Roles":
+        names = table.names
+        group_column = _named(names, "groups", groups)
+        time_column = _named(names, "time", time)
+        weight_column = find_positions(names, weights) if isinstance(weights, str) else []
+        named = group_column + time_column + weight_column
+        if len(set(named)) < len(named):
+            raise InputError("one column cannot be two of the groups, the time and the weights: name one for each")
+
+        barred = {*find_positions(names, drop), *group_column, *weight_column}
+        wanted = range(table.width) if features is None else find_positions(names, features)
+        predictors = [position for position in wanted if position not in barred]
+        others = [position for position in group_column + time_column if position not in predictors]
+        return cls(
+            predictors=predictors,
+            others=others,
+            categorical={*find_positions(names, () if categorical is None else categorical), *group_column},
+            groups=names[group_column[0]] if group_column else None,
+            time=names[time_column[0]] if time_column else None,
+            seek_groups=table.named and groups == "auto",
+            seek_time=table.named and time == "auto",
+        )
+
+
+@dataclass(frozen=True)
+class Missing:
+    given: tuple[float | str, ...]  # codes and words that stand for a missing cell in any column
+    seek_codes: bool
+    seek_typos: bool
+
+    @classmethod
+    def of(cls, missing: Any) -> "Missing":
+        """From "auto", from None or "none", or from one value or several."""
+        values = [] if missing is None else [missing] if np.isscalar(missing) else list(missing)
+        if values == ["auto"]:
+            return cls((), seek_codes=True, seek_typos=True)
+        if values in ([], ["none"]):
+            return cls((), seek_codes=False, seek_typos=False)
+        return cls(tuple(map(_code_or_word, values)), seek_codes=False, seek_typos=True)
+
+
+def read_weights(weights: Any, table: Table, needed: np.ndarray) -> Array:
+    """A precision for each row of the table, from a column's name or a number a row. Rows not `needed` may lack one."""
+    if isinstance(weights, str):
+        name = find_column(table.names, weights)
+        source = table.column(table.names.index(name))
+    else:
+        name, source = as_target(weights, table, "weights")
+    values = read_as(source, Column(name, "number"), Style(), [], role="the weights' column")
+    if (faulty := needed & ~(np.isfinite(values) & (values >= 0))).any():
+        row = int(faulty.argmax())
+        fault = "missing" if np.isnan(values[row]) else f"{values[row]:g}"
+        raise InputError(f"the weight of {row_name(table.index, row)} is {fault}: weights are numbers of at least 0")
+    if needed.any() and not values[needed].any():
+        raise InputError("the weights are all zero: give some rows a weight above 0")
+    return values
+
+
+def _named(names: list[str], role: str, given: Any) -> list[int]:
+    """The position of the column that `given` names, or nothing."""
+    if not (given is None or isinstance(given, str | int)):
+        raise InputError(f'{role} must be "auto", None or the name of a column of X: add the column to X and name it')
+    if given in (None, "auto") or (given == "none" and given not in names):
+        return []
+    return find_positions(names, str(given))
+
+
+def _code_or_word(value: Any) -> float | str:
+    try:
+        code = float(value)
+    except (TypeError, ValueError):
+        return clean_name(value)
+    return code if not np.isnan(code) else "nan"

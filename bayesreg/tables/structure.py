@@ -1,0 +1,61 @@
+"""What ties rows together: the groups that they come in, or their order in time."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError
+from bayesreg.tables.cells import MISSING_WORDS
+from bayesreg.tables.data import Data
+from bayesreg.tables.levels import learn_levels
+from bayesreg.tables.roles import Roles
+
+
+def with_structure(data: Data, roles: Roles, low: Array, high: Array) -> Data:
+    """The data with its groups or its time set. With both, the groups decide."""
+    index = {column.name: j for j, column in enumerate(data.columns)}
+    if roles.groups is not None:
+        data = _with_groups(data, index[roles.groups])
+    if roles.time is not None and data.groups is not None:
+        note = f'the groups decide which rows are alike, so "{roles.time}" is not used as the time'
+        return replace(data, notes=(note, *data.notes))
+    if roles.time is not None:
+        return _with_time(data, index[roles.time])
+    return data
+
+
+def _with_groups(data: Data, j: int) -> Data:
+    """Column j as the groups. A row whose group is missing is a group of its own."""
+    column = data.columns[j]
+    codes = data.values[:, j]
+    if column.kind == "category":
+        levels = column.levels
+    else:
+        levels, codes = learn_levels(pd.Series(codes), column.name, [])
+    unknown = [code for code, level in enumerate(levels) if level.lower() in MISSING_WORDS]
+    alone = np.isnan(codes) | np.isin(codes, unknown)
+    used, codes[~alone] = np.unique(codes[~alone], return_inverse=True)
+    codes[alone] = len(used) + np.arange(alone.sum())
+    data.values[:, j] = codes
+    levels = (*(levels[int(code)] for code in used), *(f"(missing {k + 1})" for k in range(alone.sum())))
+    if len(levels) < 2:
+        raise InputError(f'"{column.name}" puts every row in one group: name a column that has several')
+    data = data.with_column(j, replace(column, kind="category", levels=levels, predictor=False))
+    return replace(data, groups=j, left_out=_others(data.left_out, column.name))
+
+
+def _with_time(data: Data, j: int) -> Data:
+    column = data.columns[j]
+    if column.kind == "category":
+        raise InputError(f'the time "{column.name}" must hold dates or numbers, not labels like "{column.levels[0]}"')
+    times = data.values[:, j]
+    if not np.fmin.reduce(times) < np.fmax.reduce(times):
+        raise InputError(f'the time "{column.name}" is the same in every row: name a column that varies')
+    data = data.without(np.isnan(times), "time")
+    return replace(data, time=j, left_out=_others(data.left_out, column.name))
+
+
+def _others(left_out: dict[str, str], name: str) -> dict[str, str]:
+    return {other: reason for other, reason in left_out.items() if other != name}
