@@ -20,12 +20,7 @@ def data_and_model(page: Report, found: Analysis, source: str) -> None:
         f"{count(len(data.y), 'row')} of {literal(source)}. The target is {name(data.response)}, and the "
         f"{'predictors are' if len(data.columns) > 1 else 'predictor is'} {columns}."
     )
-    notes = [f"Left out: {count(data.rows_dropped, 'row')} without a target."] * bool(data.rows_dropped)
-    for reason in dict.fromkeys(data.left_out.values()):
-        notes.append(
-            f"Left out: {listing([name(column) for column, why in data.left_out.items() if why == reason])} "
-            f"because {literal(reason)}."
-        )
+    notes = []
     if gappy := [name(data.columns[index].name) for index in design.expansion.gappy]:
         notes.append(
             f"Missing: {count(int(np.isnan(data.values).sum()), 'cell')} of {listing(gappy)}. No row is lost: each "
@@ -38,10 +33,7 @@ def data_and_model(page: Report, found: Analysis, source: str) -> None:
     for kind, text in kinds.items():
         if named := [name(column.name) for column in data.columns if column.kind == kind]:
             notes.append(f"{text}: {listing(named)}.")
-    notes += [literal(f"{note[0].upper()}{note[1:].rstrip('.')}.") for note in data.notes[:12]]
-    page.text(
-        "\n".join(f"- {note}" for note in notes) if notes else "No row or column was left out, and no cell is missing."
-    )
+    page.text("\n".join(f"- {note}" for note in notes) if notes else "No cell is missing.")
 
     basis = found.first.estimator.basis
     expanded = f", after `{basis!r}` has expanded each numeric one" if basis else ""

@@ -84,6 +84,7 @@ def summary(found: Analysis, verdict: str, command: str, versions: dict[str, str
             "left_out": data.left_out,
             "missing_cells": np.isnan(data.values).sum(),
             "notes": data.notes,
+            "choices": data.choices,
             "prob": PROB,
             "models": {name: _model(found, name) for name in found.fits},
             "misfits": [asdict(misfit) for misfit in found.misfits],

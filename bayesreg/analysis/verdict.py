@@ -169,4 +169,6 @@ def sentences(found: Analysis) -> tuple[bool, list[str]]:
         lines.append(
             f"**The {next(iter(found.regressions))}'s residuals show {missed}.** The checks below say what to try."
         )
-    return trusted and not stand_in, lines
+    choices = [literal(choice) for choice in found.data.choices]
+    lines = choices + lines if trusted else [lines[0], *choices, *lines[1:]]
+    return trusted and not stand_in and not found.data.suspects, lines

@@ -39,10 +39,7 @@ def named_columns(names: Sequence[str], given: Sequence[str]) -> list[str]:
 
 def training_data(arguments: Namespace, model: Estimator[Any]) -> Data:
     """The rows to fit, typed as the options say."""
-    if arguments.example:
-        table = pd.concat(load_example(arguments.example), axis=1)
-    else:
-        table = read_file(arguments)
+    table = pd.concat(load_example(arguments.example), axis=1) if arguments.example else read_file(arguments)
     names = list(table.columns)
     with about(arguments.file or arguments.example):
         target = find_column(names, arguments.target or names[-1])

@@ -102,11 +102,9 @@ class Fit(BaseFit):
         chains, draws = self.shape
         return [
             f"{self.estimator.prior!r} on {len(self.data.y):,} rows: {chains} x {draws:,} draws, {self.engine} engine.",
+            *self.data.choices,
             *(self.cautions() or [str(self.convergence)]),
             f"{self.mode}." if self.mode else f"No MAP: {self.no_map_reason}.",
-            *(f'Left out "{name}": {reason}.' for name, reason in self.data.left_out.items()),
-            *[f"Left out {self.data.rows_dropped:,} rows without a target."] * bool(self.data.rows_dropped),
-            *self.data.notes,
         ]
 
     def __repr__(self) -> str:

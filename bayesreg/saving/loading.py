@@ -10,6 +10,7 @@ from bayesreg.fitting.map_estimate import Mode
 from bayesreg.fitting.regression import Regression
 from bayesreg.priors.base import Prior
 from bayesreg.saving import storage
+from bayesreg.tables.choices import Coded, Suspect
 from bayesreg.tables.data import Column, Data
 from bayesreg.terms.bases import Basis
 from bayesreg.terms.design import Design
@@ -19,7 +20,7 @@ from bayesreg.terms.levels import Levels
 
 def load(path: str | os.PathLike[str], model: Any = None) -> Any:
     """The fit that `fit.save(path)` wrote. A saved file holds no code, so a `CustomModel`'s needs `model` again."""
-    classes = [Column, Data, Design, Expansion, Levels, Mode, Regression, *Basis.__subclasses__()]
+    classes = [Coded, Suspect, Column, Data, Design, Expansion, Levels, Mode, Regression, *Basis.__subclasses__()]
     record = storage.read(path, [*classes, *Prior.families.values()])
     if "estimator" in record:
         return Fit(**record)

@@ -51,7 +51,7 @@ def screened(
     return replace(data, columns=tuple(columns), left_out={data.columns[j].name: reasons[j] for j in sorted(reasons)})
 
 
-def is_constant(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def is_constant(low: Array | float, high: Array | float) -> np.ndarray:
     """Whether values between these bounds differ by no more than the rounding of their own magnitude."""
     with np.errstate(invalid="ignore"):  # a column that is no predictor may be infinite
         return high - low <= ROUNDING * np.maximum(np.abs(low), np.abs(high))
