@@ -113,8 +113,7 @@ def test_categories():
     X, y = pd.DataFrame({"g": list("aabbcc")}), [1.0, 1.4, 3.1, 2.7, 6.0, 6.5]
     fit = br.Regression().fit(X, y)
     np.testing.assert_allclose(fit.predict(X[4:5]).iloc[0], fit.predict(X).iloc[4])
-    with pytest.raises(br.InputError, match=r'"g".*"d"'):
-        fit.predict(pd.DataFrame({"g": ["d"]}))
+    assert 1.4 < fit.predict(pd.DataFrame({"g": ["d"]}))["mean"].iloc[0] < 6  # an unseen level
     for prior in (br.Ridge(), br.Lasso()):
         assert np.isfinite(br.decompose(br.Regression(prior), br.Resampling(X, y), lam=[1])["test_error"]).all()
         assert np.isfinite(br.cross_validate(br.Regression(prior), X, y, folds=2).table["rmse"]).all()

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayesreg.common.errors import InputError
-from bayesreg.tables.names import find_column
 from bayesreg.tables.data import Data
+from bayesreg.tables.names import find_column
 from bayesreg.terms.products import Products
 from bayesreg.terms.smooths import FEWEST_VALUES, MOST_CURVES, Smooth
 
