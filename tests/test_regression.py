@@ -99,7 +99,7 @@ def test_a_log_target_is_predicted_in_its_own_units():
 def test_a_large_fit_holds_no_draws_by_rows_array():
     fit = br.Regression().fit(*simulate(30_000, 2))
     assert "log_likelihood" not in fit.idata.children
-    assert "5,000 of the 30,000 rows" in br.compare({"ridge": fit}).verdict
+    assert len(br.compare({"ridge": fit}).loo["ridge"].elpd) == 30_000
 
 
 def test_notebook_views_keep_text_as_text():

@@ -9,18 +9,19 @@ import pandas as pd
 import xarray as xr
 
 from bayesreg.analysis.nuts_check import MOST_COLUMNS, NutsCheck
-from bayesreg.common.arrays import Array, subsample
+from bayesreg.common.arrays import Array
 from bayesreg.engines.convergence import Convergence
 from bayesreg.engines.problem import Draws
 from bayesreg.fitting.base import BaseFit, Estimator
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
-from bayesreg.studies import checks
+from bayesreg.predictions.log_target import in_own_units
+from bayesreg.studies import checks, splits
 from bayesreg.studies.compare import Comparison, compare
 from bayesreg.studies.ensemble.decompose import decompose
 from bayesreg.studies.ensemble.problems import Resampling
-from bayesreg.studies.holdout import HeldOut, cross_validate
+from bayesreg.studies.holdout import HeldOut, held_out_scores
 from bayesreg.studies.standard_errors import standard_errors
 from bayesreg.studies.strength import LamChoice, choose_lam_for, lam_range
 from bayesreg.tables.data import Data
@@ -71,6 +72,11 @@ class Analysis:
     @property
     def first(self) -> Fit:
         return next(iter(self.regressions.values()))
+
+    @property
+    def target_sd(self) -> float:
+        """In the target's own units, as held-out errors are."""
+        return float(in_own_units(self.data.y, self.data.logged).std())
 
     @property
     def shown(self) -> list[int]:
@@ -146,7 +152,7 @@ def analyse(
         else:
             fits[name] = model.fit_data(data, draws=draws, chains=4, engine="auto", seed=seed)
     announce("Comparing by LOO")
-    table = data.take(subsample(len(data.y), STUDY_ROWS, seed)) if len(data.y) > STUDY_ROWS else data
+    table = splits.smaller_table(data, STUDY_ROWS, seed)
     found = Analysis(data, seed, fits, compare(fits), len(table.y), trainings=trainings, nuts_skipped=skipped)
 
     # The regressions share their sizes, and so their folds and resamples: differences between them are paired.
@@ -155,7 +161,8 @@ def analyse(
     folds, lams = 10 if max(seconds.values()) < 1.5 else 5, 10 if shared < 1 else 6
     for name, fit in fits.items():
         announce(f"Cross-validating and resampling {name}")
-        found.held_out[name] = cross_validate(fit.estimator, table, folds=folds, prob=PROB, seed=seed)
+        binned = name in found.comparison.binned
+        found.held_out[name] = held_out_scores(fit.estimator, table, folds=folds, prob=PROB, seed=seed, binned=binned)
         datasets = _affordable(lams * shared / 3 if name in trainings else seconds[name] / 2, 10, 40)
         options: dict[str, Any] = {"datasets": datasets, "estimator": "mean", "draws": 200, "prob": PROB, "seed": seed}
         found.ensembles[name] = decompose(fit.estimator, Resampling(table), **options)

@@ -107,7 +107,7 @@ def coefficients(page: Report, found: Analysis) -> None:
             [figures.curve(model, fit) for model, fit in found.fits.items()],
             f"The data and each fit. The shaded band should hold {LEVEL} of new rows; it counts both the noise and "
             "the doubt about the curve. The dashed plug-in band takes the MAP curve as certain. Mean width of the "
-            f"shaded band on unseen rows, in {literal(target)}: {widths}.",
+            f"shaded band on unseen rows, in {literal(found.data.target)}: {widths}.",
         )
     clear = np.all([(table["lower"] * table["upper"] > 0).to_numpy()[1:] for table in tables.values()], axis=0)
     largest = names[int(np.abs(first.predictive.w.mean(axis=0)).argmax())]

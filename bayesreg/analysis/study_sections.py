@@ -12,9 +12,10 @@ from bayesreg.pages.page import Report
 
 def _sampled(found: Analysis) -> str:
     total = len(found.data.y)
-    return f" This study uses {found.study_rows:,} of the {total:,} rows, picked at random." * (
-        found.study_rows < total
-    )
+    if found.study_rows == total:
+        return ""
+    how = "picked at random" if found.data.time is None else "the latest"
+    return f" This study uses {found.study_rows:,} of the {total:,} rows, {how}."
 
 
 def held_out(page: Report, found: Analysis) -> None:
@@ -32,10 +33,18 @@ def held_out(page: Report, found: Analysis) -> None:
     table.index = pd.Index([f"{model}, {labels[method]}" for model, method in table.index])
     table["coverage"] = table["coverage"].map("{:.1%}".format)
     table["log_score"] = table["log_score"].map(lambda score: number(score, 4))
-    table.columns = pd.Index(["error (RMSE)", "log score", f"{LEVEL} width", f"{LEVEL} coverage"])
+    titles = {
+        "rmse": "error (RMSE)",
+        "log_score": "log score",
+        "width": f"{LEVEL} width",
+        "coverage": f"{LEVEL} coverage",
+        "rmse_known_group": "RMSE in a known group",
+    }
+    discrete = any(fit.predictive.discrete for fit in found.fits.values())
     page.table(
-        table,
-        "The log score is the mean log density given to an unseen target: higher is better, and it punishes "
+        table.rename(columns=titles),
+        f"In the units of {name(found.data.target)}. The log score is the mean log "
+        f"{'probability' if discrete else 'density'} given to an unseen target: higher is better, and it punishes "
         "overconfidence.",
     )
     short = []

@@ -76,7 +76,7 @@ def summary(found: Analysis, verdict: str, command: str, versions: dict[str, str
             "verdict": verdict,
             "winner": found.comparison.winner,
             "target": data.response,
-            "target_sd": data.y.std(),
+            "target_sd": found.target_sd,
             "rows_used": len(data.y),
             "rows_dropped": data.rows_dropped,
             "rows_in_studies": found.study_rows,

@@ -50,7 +50,7 @@ def prediction(found: Analysis) -> str:
     headline, _, rest = found.comparison.verdict.partition(": ")
     sentence = f"**{literal(headline)}:** {literal(rest)}" if rest else literal(headline)
     best = found.comparison.table.index[0]
-    rmse, sd = found.held_out[best].table.loc["posterior", "rmse"], found.data.y.std()
+    rmse, sd = found.held_out[best].table.loc["posterior", "rmse"], found.target_sd
     return (
         f"{sentence} On unseen rows, {literal(best)} is off by {number(rmse)} (root mean square), where the mean "
         f"alone is off by {number(sd)}."
@@ -143,6 +143,9 @@ def sensitivity(found: Analysis) -> str:
 
 def unreliable_rows(found: Analysis) -> str:
     score = next(iter(found.comparison.loo.values()))
+    if found.comparison.ranking.unit != "row":
+        how = "whole groups were left out" if found.data.groups is not None else "later rows were forecast"
+        return f"**The rows are not independent,** so to compare the models {how}, in {count(score.refits, 'fold')}."
     if not score.refits:
         return "**LOO is reliable for every row scored:** no Pareto k is too high."
     exact = score.refits == len(score.unreliable)

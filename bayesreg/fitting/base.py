@@ -16,6 +16,7 @@ from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import FitWarning, InputError, require_count, require_probability
 from bayesreg.engines.convergence import Convergence, screen
 from bayesreg.predictions.base import Predictive
+from bayesreg.predictions.log_target import in_own_units, summary_in_own_units
 from bayesreg.saving import storage
 from bayesreg.tables.columns import encode, prepare
 from bayesreg.tables.data import Data
@@ -23,7 +24,7 @@ from bayesreg.terms.bases import Basis
 from bayesreg.terms.design import Design
 from bayesreg.terms.request import Terms
 
-# Above this many draws x rows, `idata` has no log_likelihood group, and `compare` scores a sample of the rows.
+# Above this many draws x rows, `idata` has no log_likelihood group.
 MAX_POINTWISE = 20_000_000
 SAMPLE_DIMS = ("chain", "draw")
 
@@ -255,11 +256,9 @@ class BaseFit(ABC):
         X = self.design.rows(values)
         plug_in = self.map.predictive.summary(X, prob)[[0, 2, 3]] if self.map else np.full((3, len(X)), np.nan)
         names = ["mean", "sd", "lower", "upper", "map", "map_lower", "map_upper"]
-        table = pd.DataFrame(np.vstack([self.predictive.summary(X, prob), plug_in]).T, index=index, columns=names)
-        if self.data.logged:  # quantiles carry over exactly; the mean and sd are a log-normal's
-            variance, table = table["sd"] ** 2, np.exp(table)
-            table["mean"] *= np.exp(variance / 2)
-            table["sd"] = table["mean"] * np.sqrt(np.expm1(variance))
+        posterior = summary_in_own_units(self.predictive, X, prob, self.data.logged)
+        columns = np.vstack([posterior, in_own_units(plug_in, self.data.logged)])
+        table = pd.DataFrame(columns.T, index=index, columns=names)
         return table.assign(extrapolated=self.design.extrapolates(values), filled=np.isnan(values).sum(axis=1))
 
     def save(self, path: str | os.PathLike[str]) -> None:

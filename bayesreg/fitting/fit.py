@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import sparray
 
-from bayesreg.common.arrays import Array
+from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import require_probability
 from bayesreg.engines.convergence import has_mixed
 from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.map_estimate import Mode
+from bayesreg.fitting.training import unshaped
 from bayesreg.predictions.linear import LinearPredictive
 
 STAND_INS = {
@@ -45,6 +47,31 @@ class Fit(BaseFit):
     def predictive(self) -> LinearPredictive:
         w = self.draws("w").reshape(-1, len(self.design.kept))
         return LinearPredictive(self.draws("intercept").ravel(), w, self.draws("sigma").ravel())
+
+    @property
+    def gaussian_noise(self) -> bool:
+        """Whether each draw's noise is normal, with the sds of `predictive.noise_sd`."""
+        return True
+
+    @cached_property
+    def root(self) -> sparray | None:
+        """T, where the prior has a shape: w = T u, and `prior_precisions` are those of u."""
+        return self.estimator.prior.root(self.design, self.data.values)
+
+    def prior_precisions(self, draws: Indices, rng: np.random.Generator) -> Array:
+        """(draws, design columns): given these, the weights' prior is independent normals. Latents are drawn anew."""
+        prior = self.estimator.prior
+        scale = self.draws("scale").ravel()[draws]
+        if prior.gaussian:
+            return np.broadcast_to(scale[:, None] ** -2.0, (len(draws), len(self.design.kept)))
+        from bayesreg.engines.gibbs.latents import draw_precisions
+
+        w = self.predictive.w[draws]
+        return draw_precisions(prior.mixture, w if self.root is None else unshaped(self.root, w), scale, rng)
+
+    def row_log_likelihood(self, rows: Indices) -> Array:
+        """(draws, rows): the terms of those training rows in the log likelihood."""
+        return self.predictive.log_likelihood(self.design.rows_of(self.data.take(rows)), self.data.y[rows])
 
     @cached_property
     def model(self) -> Any:

@@ -17,6 +17,13 @@ from bayesreg.tables.data import Data
 from bayesreg.terms.design import Design
 
 
+def unshaped(root: sparray, w: Array) -> Array:
+    """u, where w = root @ u, for (draws, features)."""
+    from scipy.sparse.linalg import splu
+
+    return splu(root.tocsc()).solve(w.T).T
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """`reduced` describes X @ root, on which a shaped Gaussian prior is a plain one."""
@@ -53,9 +60,7 @@ class Training:
 
     def whitened_weights(self, w: Array) -> Array:
         """The inverse of `weights`, for (draws, features)."""
-        from scipy.sparse.linalg import splu
-
-        return w if self.root is None else splu(self.root.tocsc()).solve(w.T).T
+        return w if self.root is None else unshaped(self.root, w)
 
     def whiten(self, X: Array) -> Array:
         return X if self.root is None else X @ self.root

@@ -38,7 +38,8 @@ class Predictive(ABC):
 
     def summary(self, rows: Rows, prob: float) -> Array:
         """The predictive mean, sd, and the ends of the equal-tailed interval: (4, rows). Here, by simulation."""
-        out, rng = np.empty((4, len(rows))), np.random.default_rng(0)
+        out = np.empty((4, len(rows)))
+        rng = np.random.default_rng(0)
         for part in chunks(len(rows), len(self)):
             new = self.replicates(rows[part], rng)
             ends = np.quantile(new, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
@@ -54,16 +55,28 @@ class Predictive(ABC):
         """Each draw's probability of a target below y, (draws, rows)."""
         return (self.replicates(rows, np.random.default_rng(0)) < y).astype(float)
 
-    def pit(self, rows: Rows, y: Array) -> Array:
-        """The predictive probability of falling below each target. Inside the central `prob`, the interval covers."""
+    def cdf(self, rows: Rows, y: Array) -> Array:
+        """The predictive probability of falling strictly below each target."""
         return np.concatenate([self.below(rows[r], y[r]).mean(axis=0) for r in chunks(len(y), len(self))])
+
+    def pit(self, rows: Rows, y: Array, rng: np.random.Generator | None = None) -> Array:
+        """Where each target falls in its prediction, from 0 to 1: uniform if the model is right."""
+        if not self.discrete:
+            return self.cdf(rows, y)
+        return break_ties(self.cdf(rows, y), np.exp(self.log_score(rows, y)), rng or np.random.default_rng(0))
 
     def log_score(self, rows: Rows, y: Array) -> Array:
         """log p(y_i), averaged over the draws inside the log."""
         return np.concatenate([log_mean_exp(self.log_likelihood(rows[r], y[r])) for r in chunks(len(y), len(self))])
 
 
+def break_ties(below: Array, equal: Array, rng: np.random.Generator) -> Array:
+    """A discrete target's PIT, from the probabilities below it and at it: a random place within that step."""
+    return np.minimum(below + rng.random(len(below)) * equal, 1)
+
+
 def covers(pit: Array, prob: float) -> Array:
+    """1 where the central interval of level `prob` holds the target, and 0 where it does not."""
     return (np.abs(pit - 0.5) <= prob / 2).astype(float)
 
 

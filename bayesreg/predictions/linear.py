@@ -35,6 +35,10 @@ class LinearPredictive(Predictive):
     def means(self, X: Rows) -> Array:
         return np.column_stack([self.w, self.intercept]) @ np.vstack([X.X.T, np.ones(len(X))])
 
+    def noise_sd(self, X: Rows) -> Array:
+        """(draws, rows)."""
+        return np.broadcast_to(self.sigma[:, None], (len(self), len(X)))
+
     def log_likelihood(self, X: Rows, y: Array) -> Array:
         means = self.means(X)
         return normal_log_density(np.subtract(means, y, out=means), self.sigma[:, None])

@@ -1,35 +1,57 @@
 """How far the posterior mean would move from one data set to the next, from a single fit.
 
-Weighting row i a little more moves the posterior mean by cov(coefficient, log likelihood of row i). The variance
-over data sets is the sum of those squared moves: the infinitesimal jackknife (Giordano & Broderick 2023).
+Weighting a cluster of rows a little more moves the posterior mean by cov(coefficient, the cluster's log likelihood).
+The variance over data sets is the sum of those squared moves: the infinitesimal jackknife (Giordano & Broderick 2023).
+A cluster is a row, a group or a block of time.
 """
 
 import numpy as np
 import pandas as pd
 
-from bayesreg.common.arrays import chunks, subsample
+from bayesreg.common.arrays import Array, Indices, chunks
 from bayesreg.fitting.fit import Fit
+from bayesreg.studies import splits
 
 MOST_ROWS = 20_000
 
 
 def standard_errors(fit: Fit) -> pd.DataFrame:
-    """Each coefficient's posterior_sd and frequentist_se, in the user's units.
+    """Each coefficient's frequentist standard error, which trusts neither the prior nor the noise model.
 
-    The second trusts neither the prior nor the noise model. It runs low with few rows for each coefficient.
+    It is by cluster where the fit has groups or time. It runs low with few rows, or clusters, for each coefficient.
+
+    Args:
+        fit: A `Regression`'s fit.
+
+    Returns:
+        A row for each coefficient, with its posterior_sd and frequentist_se in the user's units.
+
+    Example:
+        br.standard_errors(br.Regression().fit(X, y))
     """
-    coefficients, total = fit.coefficient_draws(), len(fit.data.y)
-    rows, half = subsample(total, MOST_ROWS), len(coefficients) // 2
-    # Multiplying estimates from two halves of the draws keeps their Monte Carlo error out of the square.
-    halves = slice(0, half), slice(half, 2 * half)
-    centred = [coefficients[part] - coefficients[part].mean(axis=0) for part in halves]
-    products, sums = np.zeros(coefficients.shape[1]), np.zeros((2, coefficients.shape[1]))
-    for block in chunks(len(rows), len(coefficients)):
-        X, y = fit.design.rows_of(fit.data.take(rows[block])), fit.data.y[rows[block]]
-        terms = fit.predictive.log_likelihood(X, y)
-        moves = np.array([terms[part].T @ draws / half for part, draws in zip(halves, centred, strict=True)])
-        products += (moves[0] * moves[1]).sum(axis=0)
-        sums += moves.sum(axis=1)
-    variance = (products - sums[0] * sums[1] / len(rows)) * total / (len(rows) - 1)
-    columns = {"posterior_sd": coefficients.std(axis=0), "frequentist_se": np.sqrt(np.maximum(variance, 0))}
+    coefficients = fit.coefficient_draws()
+    cluster = splits.clusters(fit.data)
+    rows = splits.whole_clusters(fit.data, MOST_ROWS, seed=0)
+    first, second = _moves(fit, coefficients, rows, cluster[rows])
+
+    # Monte Carlo error adds `noise` to the squares. Taking it away can leave less than nothing, so divide instead:
+    # that is the same while the noise is small.
+    squares = ((first + second) / 2).var(axis=0)
+    noise = ((first - second) / 2).var(axis=0)
+    per_cluster = squares**2 / (squares + noise + 1e-300)
+    variance = per_cluster * (cluster.max() + 1) * len(first) / max(len(first) - 1, 1)
+    columns = {"posterior_sd": coefficients.std(axis=0), "frequentist_se": np.sqrt(variance)}
     return pd.DataFrame(columns, index=["intercept", *fit.design.names])
+
+
+def _moves(fit: Fit, coefficients: Array, rows: Indices, cluster: Indices) -> Array:
+    """Each cluster's move as estimated from each half of the draws: (2, clusters, coefficients)."""
+    half = len(coefficients) // 2
+    halves = coefficients[: 2 * half].reshape(2, half, -1)
+    deviations = halves - halves.mean(axis=1, keepdims=True)
+    labels, place = np.unique(cluster, return_inverse=True)
+    moves = np.zeros((len(labels), 2, coefficients.shape[1]))
+    for part in chunks(len(rows), len(coefficients)):
+        terms = fit.row_log_likelihood(rows[part])[: 2 * half].reshape(2, half, -1)
+        np.add.at(moves, place[part], (terms.mT @ deviations / half).swapaxes(0, 1))
+    return moves.swapaxes(0, 1)

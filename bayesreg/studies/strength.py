@@ -16,7 +16,7 @@ from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression, choose_engine, lam_grid, sample
 from bayesreg.fitting.training import Training
 from bayesreg.priors.base import Penalty
-from bayesreg.studies.holdout import fold_rows
+from bayesreg.studies import splits
 from bayesreg.tables.data import Data
 
 
@@ -104,10 +104,10 @@ def choose_lam_for(fit: Fit, training: Training, lam: Any, folds: int, seed: int
     lams = lam_range(training, float(np.median(draws)), 30) if lam is None else np.unique(lam_grid(lam))
     if lams[0] == 0:
         raise InputError("lam=0 has no evidence: start the grid above 0.")
-    splits = fold_rows(len(data.y), folds, seed)
-    parts = ((data.take(inside), data.take(outside)) for inside, outside in splits)
-    errors = each(partial(squared_errors, regression, lams), parts, total=len(splits), label="Folds")
-    cv_error = sum(fold.sum(axis=1) for fold in errors) / len(data.y)
+    held_out = splits.folds(data, folds, seed)
+    parts = (split.parts(data) for split in held_out)
+    errors = each(partial(squared_errors, regression, lams), parts, total=len(held_out), label="Folds")
+    cv_error = sum(fold.sum(axis=1) for fold in errors) / len(splits.tested(held_out))
     with one_blas_thread():
         loo_error, evidence = _loo_error(training, penalty, lams), _log_evidence(training, penalty, lams, seed)
     columns = {"cv_error": cv_error, "loo_error": loo_error, "log_evidence": evidence - evidence.max()}

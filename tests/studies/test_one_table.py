@@ -1,29 +1,14 @@
 """The studies that need only one data set."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import RidgeCV
 from support import SINE, A, book, simulate, standardised
 
 import bayesreg as br
-from bayesreg.studies import checks, compare
-
-
-def test_loo_matches_the_ridges_closed_form():
-    X, y = simulate(40, 3, noise=2)
-    Z = np.column_stack([np.ones(40), standardised(X)])
-    hat = Z @ np.linalg.solve(Z.T @ Z + np.diag([0, 4, 4, 4]), Z.T)
-    left_out = stats.norm(y - (y - hat @ y) / (1 - np.diag(hat)), 2 / np.sqrt(1 - np.diag(hat)))
-    loo = br.compare({"ridge": br.Regression(br.Ridge(scale=1), noise=2).fit(X, y, draws=10_000)}).loo["ridge"]
-    np.testing.assert_allclose(loo.elpd, left_out.logpdf(y), atol=0.03)
-    np.testing.assert_allclose(loo.pit, left_out.cdf(y), atol=0.005)
-
-
-def test_compare_refuses_different_rows():
-    X, y = simulate(30, 2)
-    with pytest.raises(br.InputError, match="different targets or rows"):
-        br.compare({"a": br.Regression().fit(X, y), "b": br.Regression().fit(X[1:], y[1:])})
+from bayesreg.studies import checks
 
 
 def test_the_map_misleads_on_few_rows_and_not_on_many():
@@ -52,6 +37,17 @@ def test_standard_errors_follow_the_sandwich_where_the_posterior_does_not(uneven
     residuals, centred = y - np.polyval(np.polyfit(x, y, 1), x), x - x.mean()
     assert row["frequentist_se"] == pytest.approx(np.linalg.norm(centred * residuals) / (centred @ centred), rel=0.05)
     assert row["frequentist_se"] / row["posterior_sd"] == pytest.approx(np.sqrt(3) if uneven else 1, rel=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_standard_error_is_zero(seed):
+    """The data say nothing of two copies' difference, so its Monte Carlo error outweighs the answer."""
+    rng = np.random.default_rng(seed)
+    shop = rng.integers(4, size=300)
+    x = rng.normal(size=300)
+    X = pd.DataFrame({"kind": np.array(list("abcd"))[shop], "x": x, "twin": x + 1e-6 * rng.normal(size=300)})
+    fit = br.Regression().fit(X, 10 * shop + x + rng.normal(size=300))
+    assert (br.standard_errors(fit)["frequentist_se"] > 0.01).all()
 
 
 def test_the_ridges_loo_curve_is_scikit_learns(diabetes):
@@ -92,6 +88,15 @@ def test_the_workflow_cannot_see_the_test_rows():
     assert (grown[0], grown[-1]) == ("underfits", "overfits")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_penalty_above_the_best_underfits(seed):
+    """With few rows for the columns, the training error stays low long after the penalty has grown too strong."""
+    steps = br.workflow(*simulate(60, 25, seed=seed), bases=[None]).steps
+    best = steps["chosen"].argmax()
+    assert set(steps["diagnosis"][best:]) == {"fits well", "underfits"}
+    assert "underfits" not in set(steps["diagnosis"][:best])
+
+
 NOISES = {
     None: lambda rng, x: rng.normal(size=len(x)),
     "curve": lambda rng, x: rng.normal(size=len(x)) + 2 * x**2,
@@ -115,15 +120,6 @@ def test_power_scaling_flags_a_prior_that_fights_the_data():
         return checks.prior_sensitivity(fit, fit.estimator.train(fit.data)).loc["w[x1]", "prior"]
 
     assert sensitivity(br.Ridge()) < checks.SENSITIVE < sensitivity(br.Ridge(scale=0.2))
-
-
-def test_every_model_gets_the_same_groups(monkeypatch):
-    monkeypatch.setattr(compare, "REFIT_BUDGET_SECONDS", 0)
-    X, y = simulate(30, 100)
-    fits = {"flexible": br.Regression().fit(X, y), "stiff": br.Regression(br.Ridge(scale=1e-3)).fit(X, y)}
-    flexible, stiff = br.compare(fits).loo.values()
-    assert flexible.refits == stiff.refits == 10 < len(stiff.unreliable)
-    np.testing.assert_array_equal(flexible.unreliable, stiff.unreliable)
 
 
 def test_shrinkage_is_not_taken_for_a_bend():

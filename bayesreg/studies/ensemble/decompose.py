@@ -115,9 +115,10 @@ def _members(ensemble: Ensemble, seed: int) -> Iterator[Member]:
     for index, batch in enumerate(ensemble.batches(1)):
         scored, distinct, truth = np.arange(len(ensemble.points)), None, ensemble.reference
         if batch.rows is not None and ensemble.table_rows is not None:
-            taken, distinct = np.unique(batch.rows[0], return_index=True)
+            taken, distinct = np.unique(batch.rows, return_index=True)
             scored = np.flatnonzero(~np.isin(ensemble.table_rows, taken))
-        data, known = ensemble.data(batch.values[0], batch.y[0]), truth if distinct is None else None
+        data = batch.table or ensemble.data(batch.values[0], batch.y[0])
+        known = truth if distinct is None else None
         yield Member(data, scored, ensemble.points[scored], known, batch.targets[0, scored], (seed, index), distinct)
 
 
@@ -257,8 +258,8 @@ def _dataset(found: Findings, study: Study, ensemble: Ensemble, keep_estimator: 
     put("pointwise_variance", fit_axes, found.variance, "point")
     for name, values in found.pointwise.items():
         put(f"pointwise_{name}", lam_axes, values, "point")
-    one_input = ensemble.points.shape[1] == 1
-    variables["x"] = ("point", ensemble.points[:, 0]) if one_input else (("point", "input"), ensemble.points)
+    inputs = ensemble.points[:, [column.predictor for column in ensemble.columns]]
+    variables["x"] = ("point", inputs[:, 0]) if inputs.shape[1] == 1 else (("point", "input"), inputs)
     variables["observed" if noise is None else "truth"] = ("point", ensemble.reference)
     labels = {"estimator": list(study.estimators), "lam": study.lams}
     return xr.Dataset(variables, coords={dim: labels[dim] for dim in fit_axes})

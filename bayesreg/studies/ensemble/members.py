@@ -154,7 +154,7 @@ class Study:
             raise InputError(f'This model has no MAP, because {fit.no_map_reason}: use estimator="mean".')
         plug_in = fit.map.predictive
         outcome.curves["map"] = plug_in.means(X)[:1]
-        return beliefs, (plug_in.pit(X[few], y)[None], plug_in.log_score(X[few], y)[None])
+        return beliefs, (plug_in.pit(X[few], y, rng)[None], plug_in.log_score(X[few], y)[None])
 
 
 def _from_draws(predictive: Predictive, X: Rows, member: Member, few: Indices, lam: float) -> Belief:
@@ -163,7 +163,7 @@ def _from_draws(predictive: Predictive, X: Rows, member: Member, few: Indices, l
     noise, y = (first - second) ** 2 / 4, member.targets[few]
     some = predictive.take(np.linspace(0, len(predictive) - 1, min(len(predictive), RANKED_DRAWS)).astype(int))
     below = np.zeros(len(X)) if member.truth is None else (some.means(X) < member.truth).sum(axis=0, dtype=np.uint8)
-    scores = some.pit(X[few], y), some.log_score(X[few], y)
+    scores = some.pit(X[few], y, generator(member.seed)), some.log_score(X[few], y)
     return Belief((first + second) / 2, variance + noise, noise, (below + 0.5) / (len(some) + 1), *scores, lam)
 
 

@@ -4,7 +4,7 @@ Data sets are drawn in the calling process, from streams that depend on the seed
 ones, and no result depends on how many workers fit them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 
 from bayesreg.common.arrays import Array, Indices, subsample
 from bayesreg.common.errors import InputError, require_count, require_positive
+from bayesreg.studies.splits import Bootstrap
 from bayesreg.tables.columns import prepare
 from bayesreg.tables.data import Column, Data
 
@@ -24,7 +25,9 @@ class Batch:
     values: Array
     y: Array
     targets: Array
-    rows: Indices | None = None  # which rows of the table a resample took
+    # A resample comes in a batch of its own, with its table and the rows of the original that it took.
+    table: Data | None = None
+    rows: Indices | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,7 @@ class Ensemble:
     noise_variance: Array | None  # None where the truth is unknown
     population: float  # how many points there are to score: where only some are, that adds Monte Carlo error
     table_rows: Indices | None = None
+    weights: Array | None = None  # the known precisions at the points
 
     def data(self, values: Array, y: Array) -> Data:
         return Data(self.columns, values, y, "y", pd.RangeIndex(len(y)), {}, 0, ())
@@ -100,11 +104,13 @@ class Simulation:
         return batch.values[0], batch.y[0]
 
     def ensemble(self, n: int | None, datasets: int, test_points: int, seed: int) -> Ensemble:
-        rows, streams = self._rows(n), np.random.SeedSequence(seed).spawn(4)
+        rows = self._rows(n)
+        streams = np.random.SeedSequence(seed).spawn(4)
         points = self._draw_inputs(np.random.default_rng(streams[0]), test_points if callable(self.inputs) else rows, 1)
         if callable(self.inputs):
             points = points[:, np.argsort(points[0, :, 0], kind="stable")]
-        truth, sd = self._at("truth", points)[0], self._at("noise", points)[0]
+        truth = self._at("truth", points)[0]
+        sd = self._at("noise", points)[0]
 
         def batches(size: int) -> Iterator[Batch]:
             inputs, noise, test_noise = map(np.random.default_rng, streams[1:])
@@ -120,22 +126,57 @@ class Simulation:
 
 
 class Resampling:
-    """A real table. Data sets are bootstrap resamples, each scored on the rows that it left out."""
+    """A real table, for `decompose`. Data sets are bootstrap resamples, each scored on the rows that it left out.
 
-    def __init__(self, X: Any, y: Any = None, *, features: list[str] | None = None) -> None:
-        self.data = X if isinstance(X, Data) else prepare(X, y, features=features, keep_constant=True)
+    Groups are drawn whole, and a series in blocks of time.
+
+    Args:
+        X, y: The table, as for `fit`.
+        groups, time, weights, categorical: As for `fit`, as are the other options, such as `features`.
+
+    Example:
+        br.decompose(br.Regression(), br.Resampling(*br.load_example("diabetes")))
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        groups: str | None = "auto",
+        time: str | None = "auto",
+        weights: Any = None,
+        categorical: Sequence[str] = (),
+        **options: Any,
+    ) -> None:
+        options |= {"groups": groups, "time": time, "weights": weights, "categorical": categorical}
+        self.data = X if isinstance(X, Data) else prepare(X, y, keep_constant=True, **options)
 
     def ensemble(self, n: int | None, datasets: int, test_points: int, seed: int) -> Ensemble:
-        data, n = self.data, len(self.data.y) if n is None else n
-        require_count("n", n, least=2)
-        if n > 2 * len(data.y):
-            raise InputError(f"Resamples of {n:,} would leave out too few of the {len(data.y):,} rows: lower n.")
-        scored = subsample(len(data.y), test_points, seed)
+        total = len(self.data.y)
+        size = total if n is None else n
+        require_count("n", size, least=2)
+        if size > 2 * total:
+            raise InputError(f"Resamples of {size:,} would leave out too few of the {total:,} rows: lower n.")
+        bootstrap = Bootstrap(self.data)
+        scored = subsample(total, test_points, seed)
+        observed = self.data.y[scored]
 
-        def batches(size: int) -> Iterator[Batch]:
+        def batches(_: int) -> Iterator[Batch]:
+            """Groups differ in size, and so do their resamples, which therefore cannot be stacked."""
             rng = np.random.default_rng(seed)
-            for count in _sizes(datasets, size):
-                rows = np.array([rng.integers(len(data.y), size=n) for _ in range(count)])
-                yield Batch(data.values[rows], data.y[rows], np.tile(data.y[scored], (count, 1)), rows)
+            for _ in range(datasets):
+                table, rows = bootstrap.draw(size, rng)
+                yield Batch(table.values[None], table.y[None], observed[None], table, rows)
 
-        return Ensemble(data.columns, data.values[scored], data.y[scored], n, batches, None, len(data.y), scored)
+        return Ensemble(
+            bootstrap.data.columns,
+            bootstrap.strangers(scored),
+            observed,
+            size,
+            batches,
+            noise_variance=None,
+            population=total,
+            table_rows=scored,
+            weights=None if self.data.weights is None else self.data.weights[scored],
+        )

@@ -1,0 +1,33 @@
+"""The prior precisions behind a fit's weights. A fit keeps no latents, but given w they can be drawn again exactly."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numpy.random import Generator
+
+from bayesreg.common.arrays import Array
+from bayesreg.engines.compiled import compile_function, kernel
+from bayesreg.engines.gibbs.kernel import MATRIX, PRECISIONS, REFRESH, RNG, VECTOR
+from bayesreg.priors.base import Mixture
+
+_FUNCTIONS = types.FunctionType(REFRESH), types.FunctionType(PRECISIONS)
+
+
+@kernel(types.void(RNG, *_FUNCTIONS, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX))
+def _fill(
+    rng: Generator, refresh: Any, precisions: Any, constants: Array, w: Array, scale: Array, latents: Array, out: Array
+) -> None:
+    for draw in range(len(w)):
+        refresh(rng, w[draw], scale[draw], constants, latents)
+        precisions(latents, scale[draw], constants, out[draw])
+
+
+def draw_precisions(mixture: Mixture, w: Array, scale: Array, rng: Generator) -> Array:
+    """(draws, columns), for weights of that shape and a scale for each draw."""
+    refresh = compile_function(mixture.refresh, REFRESH)
+    precisions = compile_function(mixture.precisions, PRECISIONS)
+    constants = np.array(mixture.constants, dtype=float)
+    out = np.empty(w.shape)
+    _fill(rng, refresh, precisions, constants, np.array(w, order="C"), np.array(scale), np.ones(w.shape[1]), out)
+    return out

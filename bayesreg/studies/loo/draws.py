@@ -1,0 +1,115 @@
+"""What each posterior draw says of a row, in the two forms that importance sampling can start from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtr
+
+from bayesreg.common.arrays import Array, Indices, chunks, generator
+from bayesreg.fitting.base import BaseFit
+from bayesreg.fitting.fit import Fit
+from bayesreg.predictions.base import normal_log_density
+from bayesreg.studies.loo.closed_form import EvenRows, in_proportion
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Each draw's distribution for some rows. The functions take a value for each row, and give (draws, rows)."""
+
+    rows: Indices
+    log_likelihood: Callable[[Array], Array]
+    below: Callable[[Array], Array]
+
+
+class Source(ABC):
+    fewest_draws: int  # that keep the Monte Carlo error of a table's whole score near 1
+
+    @abstractmethod
+    def seconds_a_draw(self, rows: int) -> float:
+        """An estimate from the sizes alone, so that no score depends on a clock."""
+
+    @abstractmethod
+    def terms(self, rows: Indices, draws: int) -> Iterator[Terms]:
+        """For a part of the rows at a time."""
+
+
+class Likelihood(Source):
+    """p(y_i | all the parameters), which any model has."""
+
+    fewest_draws = 200
+
+    def __init__(self, fit: BaseFit) -> None:
+        self.fit = fit
+
+    def seconds_a_draw(self, rows: int) -> float:
+        return rows * (2e-8 + 1e-10 * len(self.fit.design.kept))
+
+    def terms(self, rows: Indices, draws: int) -> Iterator[Terms]:
+        predictive = self.fit.predictive.take(_evenly(len(self.fit.predictive), draws))
+        for part in chunks(len(rows), draws):
+            X = self.fit.design.rows_of(self.fit.data.take(rows[part]))
+            yield Terms(rows[part], partial(predictive.log_likelihood, X), partial(predictive.below, X))
+
+
+class Integrated(Source):
+    """p(y_i | the other rows, the scales and latents). With the weights integrated out, it varies far less."""
+
+    fewest_draws = 8
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit = fit
+        self.rng = generator(fit.info["seed"])
+        self.table = fit.design.rows_of(fit.data)
+        self.X = self.table.X if fit.root is None else self.table.X @ fit.root
+        ends = np.array([0, len(fit.predictive) - 1])
+        noise = fit.predictive.take(ends).noise_sd(self.table)
+        self.one_svd = in_proportion(noise) and in_proportion(fit.prior_precisions(ends, self.rng))
+        self.sigma = fit.predictive.noise_sd(self.table[:1])[:, 0]
+        # Unless the noise's shape is itself learned, the rows need be evened out only once.
+        self.even = self._evened(self.X, noise[0]) if in_proportion(noise) else None
+
+    @staticmethod
+    def suits(fit: Fit) -> bool:
+        prior = fit.estimator.prior
+        return fit.gaussian_noise and (prior.gaussian or prior.mixture is not None)
+
+    def seconds_a_draw(self, rows: int) -> float:
+        short, long = sorted(self.X.shape)
+        if self.one_svd:
+            return rows * (8e-8 + 2e-10 * short)
+        if self.even is None or len(self.X) == short:  # every row is needed, however few are scored
+            rows = long if self.even else 8 * long
+        return 4e-5 + 2e-10 * short**3 + rows * (8e-8 + 2e-9 * short + 5e-11 * short**2)
+
+    def terms(self, rows: Indices, draws: int) -> Iterator[Terms]:
+        # The noise matters most to a score, so even a few draws should span its range.
+        chosen = np.argsort(self.sigma, kind="stable")[_evenly(len(self.sigma), draws)]
+        errors, sds = self._left_out(rows, chosen)
+        for part in chunks(len(rows), draws):
+            means = self.fit.data.y[rows[part]] - errors[:, part]
+            yield _normal_terms(rows[part], means, sds[:, part])
+
+    def _left_out(self, rows: Indices, draws: Indices) -> tuple[Array, Array]:
+        precisions = self.fit.prior_precisions(draws, self.rng)
+        if self.even:
+            return self.even.left_out(rows, self.sigma[draws], precisions)
+        found = []
+        for draw, precision in zip(draws[:, None], precisions[:, None], strict=True):
+            noise = self.fit.predictive.take(draw).noise_sd(self.table)[0]
+            found.append(self._evened(self.X.copy(), noise).left_out(rows, noise[:1], precision))
+        errors, sds = np.hstack(found)
+        return errors, sds
+
+    def _evened(self, X: Array, noise: Array) -> EvenRows:
+        return EvenRows.of(X, self.fit.data.y, noise / noise[0], self.fit.estimator.intercept)
+
+
+def _normal_terms(rows: Indices, means: Array, sds: Array) -> Terms:
+    return Terms(rows, lambda y: normal_log_density(y - means, sds), lambda y: ndtr((y - means) / sds))
+
+
+def _evenly(total: int, count: int) -> Indices:
+    return ((np.arange(count) + 0.5) * total / count).astype(np.intp)

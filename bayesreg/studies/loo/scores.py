@@ -1,0 +1,95 @@
+"""Several fits' scores on the same rows, each left out in the same way, so that none gains by how it was scored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from bayesreg.common.arrays import Array, Indices, generator
+from bayesreg.common.parallel import each
+from bayesreg.fitting.base import BaseFit, Estimator
+from bayesreg.predictions.forecast import Forecast
+from bayesreg.studies import splits
+from bayesreg.studies.loo.importance import importance_sampled
+from bayesreg.tables.data import Data
+
+REFIT_BUDGET_SECONDS = 20
+FEWEST_REFITS = 10
+MOST_GROUP_FOLDS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Loo:
+    """Each scored row's log predictive density, had it been left out, in the target's own units.
+
+    `rows` is all of them, but for the start of a series.
+    """
+
+    rows: Indices
+    elpd: Array
+    pit: Array
+    pareto_k: Array  # 0 where no weights needed smoothing
+    # Rows where importance sampling fails. Their scores come from refits: one each, or in groups if there are many.
+    unreliable: Indices
+    refits: int
+
+    @cached_property
+    def uniformity(self) -> float:
+        """ArviZ's p-value for the PITs being uniform, as those of a calibrated model are."""
+        from arviz_stats.base import array_stats
+
+        return float(array_stats.uniformity_test(self.pit)[0])
+
+
+def left_out_scores(fits: Mapping[str, BaseFit], table: Data, binned: bool) -> dict[str, Loo]:
+    """`table` says which rows belong together. `binned` scores probabilities of whole numbers, not densities."""
+    slowest = max(fit.refit_seconds for fit in fits.values())
+    affordable = max(FEWEST_REFITS, int(REFIT_BUDGET_SECONDS / slowest))
+    if splits.independent(table):
+        return _row_by_row(fits, table, binned, affordable)
+    folds = splits.folds(table, min(affordable, MOST_GROUP_FOLDS), seed=0)
+    return {name: _fold_by_fold(fit, folds, binned) for name, fit in fits.items()}
+
+
+def _row_by_row(fits: Mapping[str, BaseFit], table: Data, binned: bool, most_refits: int) -> dict[str, Loo]:
+    estimates = {name: importance_sampled(fit, binned) for name, fit in fits.items()}
+    unreliable = np.flatnonzero(~np.all([found.trusted for found in estimates.values()], axis=0))
+    folds = splits.leaving_out(table, unreliable, most_refits)
+    scores = {}
+    for name, found in estimates.items():
+        _fill_by_refits(fits[name], folds, binned, found.elpd, found.pit)
+        scores[name] = Loo(
+            np.arange(len(table.y)), found.elpd, _inside(found.pit), found.pareto_k, unreliable, len(folds)
+        )
+    return scores
+
+
+def _fold_by_fold(fit: BaseFit, folds: list[splits.Split], binned: bool) -> Loo:
+    elpd, pit = np.empty((2, len(fit.data.y)))
+    _fill_by_refits(fit, folds, binned, elpd, pit)
+    rows = splits.tested(folds)
+    return Loo(rows, elpd[rows], _inside(pit[rows]), np.zeros(len(rows)), unreliable=rows[:0], refits=len(folds))
+
+
+def _fill_by_refits(fit: BaseFit, folds: list[splits.Split], binned: bool, elpd: Array, pit: Array) -> None:
+    # A job is given the recipe and the rows, not the fit, since it may have to travel to a cluster.
+    job = partial(_refit_and_score, fit.estimator, fit.data, fit.info["seed"], binned)
+    for fold, scores in zip(folds, each(job, folds, total=len(folds), label="LOO refits"), strict=True):
+        elpd[fold.test], pit[fold.test] = scores
+
+
+def _refit_and_score(
+    model: Estimator[Any], data: Data, seed: int, binned: bool, fold: splits.Split
+) -> tuple[Array, Array]:
+    training, test = fold.parts(data)
+    own_seed = (seed + int(fold.test[0])) % 2**32
+    refit = model.refit(training, own_seed)
+    forecast = Forecast.of(refit.predictive, refit.design.rows_of(test))
+    return forecast.score(test.y, generator(own_seed), logged=data.logged, binned=binned)
+
+
+def _inside(pit: Array) -> Array:
+    """ArviZ's test cannot take a PIT of exactly 0 or 1."""
+    return np.clip(pit, 1e-12, 1 - 1e-12)
