@@ -4,7 +4,7 @@ import datetime
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import product
@@ -30,6 +30,8 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR_FIRST = r"^(\d{4})(?:[-/]|[.년] ?)(\d\d?)(?:[-/]|[.월] ?)(\d\d?)[.일]?"
 _YEAR_LAST = r"^(\d\d?)(?:[-/]|\. ?)(\d\d?)(?:[-/]|\. ?)(\d{4}|\d\d),?"
 _MONTH_NAMED = rf"(?:\w+,? )?(?:\d\d?\w*[-/. ]*{_MONTH}[-/., ]*\d\d|{_MONTH}\.? \d\d?\w*,? \d{{4}}|{_MONTH}[- ]\d{{4}})"
+_DAYS = r"(?:(?P<days>-?\d{1,4}) days?,? \+?)?"
+_DURATION = rf"^{_DAYS}" + r"(?:(?P<hours>\d{1,5}):)?(?P<minutes>\d{1,4}):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
 
@@ -118,7 +120,8 @@ def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     ):
         text = pc.replace_substring_regex(text, pattern, replacement)
     thousands = (rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+" for mark in (grouping, " "))
-    whole = "|".join([r"\d+", *thousands, r"[1-9]\d?(,\d\d)+,\d{3}"][: 4 if decimal == "." else 3])  # 1,23,456: India
+    indian = [r"[1-9]\d?(,\d\d)+,\d{3}"] if decimal == "." else []  # 1,23,456
+    whole = "|".join([r"\d+", *thousands, *indian])
     number = rf"(?i)^[-+]?((({whole})(\{decimal}\d*)?|\{decimal}\d+)(e[-+]?\d+)?|inf|infinity)$"
     text = pc.if_else(pc.match_substring_regex(text, number), text, None)
     values = _floats(pc.replace_substring(pc.replace_substring_regex(text, f"[{grouping} ]", ""), decimal, "."))
@@ -138,6 +141,16 @@ def parse_booleans(cells: pa.Array) -> np.ndarray:
     return _floats(pc.index_in(pc.ascii_lower(cells), pa.array(["false", "true"])))
 
 
+def parse_durations(cells: pa.Array) -> np.ndarray:
+    """Each cell such as 1:57:14 or 57:14 as a length of time; NaT where it is none."""
+    parts = pc.extract_regex(cells, _DURATION)
+    seconds = np.zeros(len(cells))
+    for unit, length in (("hours", 3600), ("minutes", 60), ("seconds", 1), ("days", 86400)):
+        digits = pc.struct_field(parts, unit)
+        seconds = seconds + length * _floats(pc.if_else(pc.equal(digits, ""), "0", digits))
+    return pd.to_timedelta(seconds, unit="s").to_numpy("timedelta64[us]")
+
+
 def parse_dates(cells: pa.Array, dayfirst: bool) -> np.ndarray:
     """Each cell as a date, in UTC if it names a zone; NaT where it is none."""
     codes, distinct = pd.Series(cells, dtype="str").factorize()
@@ -154,6 +167,7 @@ def parse_dates(cells: pa.Array, dayfirst: bool) -> np.ndarray:
     year_last = text[text.str.match(_YEAR_LAST) & ~text.str.fullmatch(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")]  # versions
     year_last = year_last.str.replace(_YEAR_LAST, r"\1-\2-\3" if dayfirst else r"\2-\1-\3", regex=True)
     attempt(year_first, "ISO8601")
+    attempt(text[text.str.fullmatch(r"\d{4}[- ]?Q[1-4]")].str.replace(" ", ""), "mixed")
     for time in _TIMES:
         attempt(year_first, f"%Y-%m-%d{time}")
     for time, year in product(_TIMES, ("%Y", "%y")):
@@ -201,7 +215,7 @@ def read_dates(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
 
 
 def read_column(cells: pa.Array, name: str, style: Style) -> tuple[np.ndarray | None, Counter[str]]:
-    """Tidy text as floats or datetimes, with the words taken for missing cells; None if it is text."""
+    """Tidy text as floats, timedeltas or datetimes, with the words taken for missing cells; None if it is text."""
     cells, words = without_missing_words(cells)
     head = cells.drop_null()[:20]
     if not len(head):
@@ -209,7 +223,10 @@ def read_column(cells: pa.Array, name: str, style: Style) -> tuple[np.ndarray | 
     values: np.ndarray | None
     if pc.all(pc.match_substring_regex(head, r"(?i)\pN|inf")).as_py():
         values = read_numbers(cells, name, style)
-        values = read_dates(cells, name, style) if values is None else values
+        if values is None and pc.all(pc.match_substring(head, ":")).as_py():
+            values = _complete(cells, {True: parse_durations(cells)}).get(True)
+        if values is None:
+            values = read_dates(cells, name, style)
     else:
         values = _complete(cells, {True: parse_booleans(cells)}).get(True)
     return values, (Counter() if values is None else words)
@@ -221,7 +238,7 @@ def unreadable(cells: pa.Array, dates: bool = False) -> np.ndarray:
     if dates:
         readings = [parse_dates(cells, dayfirst) for dayfirst in (True, False)]
     else:
-        readings = [parse_numbers(cells, "."), parse_numbers(cells, ","), parse_booleans(cells)]
+        readings = [parse_numbers(cells, "."), parse_numbers(cells, ","), parse_booleans(cells), parse_durations(cells)]
     return min((np.isnan(values) & _mask(cells.is_valid()) for values in readings), key=np.count_nonzero)
 
 
@@ -231,16 +248,20 @@ def infer_style(columns: Sequence[pa.Array], given: Style) -> Style:
         return given
     sample = pa.concat_arrays([column[: max(20, min(2000, 100_000 // len(columns)))] for column in columns])
     marked = pc.unique(sample.filter(pc.match_substring_regex(sample, r"\d[.,]\d")))
-    point, comma = (~np.isnan(parse_numbers(marked, mark)) for mark in ".,")
     dated = pc.unique(sample.filter(pc.match_substring_regex(sample, r"^\d\d?[-/]\d\d?[-/]\d\d")))
-    day, month = (~np.isnat(parse_dates(dated, dayfirst)) for dayfirst in (True, False))
-    points, commas = (point & ~comma).any(), (comma & ~point).any()
-    days, months = (day & ~month).any(), (month & ~day).any()
-    return Style(
-        decimal=given.decimal or (None if points == commas else "." if points else ","),
-        dayfirst=given.dayfirst if given.dayfirst is not None or days == months else bool(days),
-        trust_points=given.trust_points,
-    )
+    decimal = given.decimal or _only_reading(marked, parse_numbers, ".", ",")
+    dayfirst = _only_reading(dated, parse_dates, True, False) if given.dayfirst is None else given.dayfirst
+    return Style(decimal, dayfirst, given.trust_points)
+
+
+def _only_reading[Way](cells: pa.Array, parse: Callable[[pa.Array, Way], np.ndarray], *ways: Way) -> Way | None:
+    """Of two ways, the one that reads some cell which the other cannot; None if both do, or neither."""
+    if not len(cells):
+        return None
+    first, second = (~np.isnan(parse(cells, way)) for way in ways)
+    if (first & ~second).any() == (second & ~first).any():
+        return None
+    return ways[0] if (first & ~second).any() else ways[1]
 
 
 def _plain_numbers(cells: pa.Array, style: Style) -> np.ndarray | None:

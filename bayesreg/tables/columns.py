@@ -10,6 +10,8 @@ import pandas as pd
 from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import InputError
 from bayesreg.tables.choices import Coded
+from bayesreg.tables.codes import find_codes, looks_like_code
+from bayesreg.tables.copies import without_copies
 from bayesreg.tables.data import Column, Data
 from bayesreg.tables.inputs import Table, as_table, as_target
 from bayesreg.tables.levels import encode_levels
@@ -17,6 +19,7 @@ from bayesreg.tables.names import match_names
 from bayesreg.tables.roles import Missing, Roles, read_weights
 from bayesreg.tables.screening import is_constant, screened
 from bayesreg.tables.structure import with_structure
+from bayesreg.tables.suspects import without_suspects
 from bayesreg.tables.values import blanked, numeric_codes, read_as, read_predictor, read_target, refuse_infinities
 
 MIN_ROWS = 3
@@ -55,7 +58,13 @@ def prepare(
     for j in np.flatnonzero(np.isinf(low) | np.isinf(high)).tolist():
         if data.columns[j].predictor or data.columns[j].name == roles.time:
             refuse_infinities(data.values[:, j], data.columns[j].name, table.index, rows)
+    if codes.seek_codes:
+        data = _without_codes(data, low, high)
     data = screened(data, rows, low, high, keep_constant, by_look=features is None, by_name=table.named)
+    if copies == "drop" and data.predictors:
+        data = without_copies(data, named=(roles.groups, roles.time))
+    if codes.seek_typos:
+        data = without_suspects(data, low, high)
     if log_target:
         data = data.with_log_target()
     data = with_structure(data, roles, low, high)
@@ -92,7 +101,10 @@ def _usable_rows(table: Table, y: Any, weights: Any, missing: Missing) -> tuple[
     target, source = as_target(y, table)
     notes = table.notes(target)
     response = read_target(source, Column(target, "number", missing=missing.given), notes).copy()
-    coded = _blank_codes(response, target, numeric_codes(missing.given))
+    codes = numeric_codes(missing.given)
+    if missing.seek_codes and len(response) and any(map(looks_like_code, _bounds(response))):
+        codes = list(find_codes(response))
+    coded = _blank_codes(response, target, codes)
     usable = ~np.isnan(response)
     why_dropped = {}
     precisions = None if weights is None else read_weights(weights, table, usable)
@@ -144,6 +156,25 @@ def _with_columns(data: Data, table: Table, rows: Indices, roles: Roles, missing
             coded += _blank_codes(values[:, j], name, numeric_codes(missing.given))
         columns.append(column)
     return replace(data, columns=tuple(columns), values=values, notes=tuple(notes), coded=coded)
+
+
+def _without_codes(data: Data, low: Array, high: Array) -> Data:
+    """The data with the codes that are found in it emptied. The bounds `low` and `high` are brought up to date."""
+    columns = list(data.columns)
+    coded = data.coded
+    for j, bounds in enumerate(zip(low.tolist(), high.tolist(), strict=True)):
+        if any(map(looks_like_code, bounds)) and columns[j].kind == "number":
+            values = data.values[:, j]
+            if codes := find_codes(values, data.y):
+                account = _blank_codes(values, columns[j].name, codes)
+                coded += account if columns[j].predictor else ()
+                columns[j] = replace(columns[j], missing=codes)
+                low[j], high[j] = _bounds(values)
+    return replace(data, columns=tuple(columns), coded=coded)
+
+
+def _bounds(values: Array) -> tuple[float, float]:
+    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
 
 def _blank_codes(values: Array, name: str, codes: Sequence[float]) -> tuple[Coded, ...]:

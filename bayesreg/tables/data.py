@@ -41,7 +41,7 @@ class Data:
     time: int | None = None  # which of `columns` holds each row's time, never missing. Not set together with `groups`
     found: bool = False  # whether the groups or the time were found, not named by the user
     numbered: bool = False  # whether `labels` are just the rows' positions in the input
-    why_dropped: dict[str, int] = field(default_factory=dict)  # a key of `choices.DROPPED` -> rows
+    why_dropped: dict[str, int] = field(default_factory=dict)  # "copy", "suspect", "time" or "weight" -> rows
     coded: tuple[Coded, ...] = ()  # codes that were taken for missing cells
     suspects: tuple[Suspect, ...] = ()  # cells that look mistyped, whose rows were dropped
 

@@ -5,15 +5,20 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bayesreg.common.errors import InputError
 from bayesreg.tables.cells import cell_text, is_number
 from bayesreg.tables.layout import HEAD_ROWS, Row
 
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp949"]
+if TYPE_CHECKING:
+    from _csv import Reader
+
+ENCODINGS = ["utf_8", "cp1252", "cp949"]
 SEPARATORS = "\t;|,"  # a tie goes to the first: commas also turn up inside numbers
 SAMPLE_BYTES = 1 << 22
 
@@ -35,13 +40,21 @@ class Delimited:
         self.separator = separator or _detect_separator(list(islice(self._lines(), HEAD_ROWS)))
 
     def __iter__(self) -> Iterator[Row]:
-        line = 0
+        reader = _split(self._lines(), self.separator, strict=True)
+        lines_read = 0
         try:
-            for row in _split(self._lines(), self.separator, strict=True):
-                line += 1
+            for row in reader:
+                lines_read = reader.line_num
                 yield row
         except csv.Error as error:
-            raise InputError(f"line {line + 1} has a stray or unclosed quote: correct or remove it") from error
+            raise InputError(f"line {lines_read + 1} has a stray or unclosed quote: correct or remove it") from error
+
+    def line_numbers(self) -> Iterator[int]:
+        """The line on which each row starts. A cell in quotes may run over several."""
+        reader = _split(self._lines(), self.separator)
+        yield 1
+        for _ in reader:
+            yield reader.line_num + 1
 
     def _lines(self) -> Iterator[str]:
         try:
@@ -66,8 +79,7 @@ def read_sheet(path: Path, sheet: str | int | None) -> tuple[list[Row], list[str
             names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         tables = {}
         for name in names:
-            values = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            tables[name] = [[cell_text(value) for value in row] for row in values]
+            tables[name] = _rows_of(book.get_sheet_by_name(name, load_merged_cells=True))
             if sum(any(map(is_number, row)) for row in tables[name][:HEAD_ROWS]) >= 3:  # no cover sheet
                 break
         else:
@@ -75,6 +87,18 @@ def read_sheet(path: Path, sheet: str | int | None) -> tuple[list[Row], list[str
     except CalamineError as error:
         raise InputError("this is no workbook, or it is damaged or has a password: save it again") from error
     return tables[name], [f'the sheet "{name}" was read: choose another with --sheet'] if len(names) > 1 else []
+
+
+def _rows_of(sheet: Any) -> list[Row]:
+    """A cell that is merged down over several rows holds its value for each of them."""
+    from python_calamine import MergedCellsNotSupported
+
+    rows = [[cell_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
+    with suppress(MergedCellsNotSupported):
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1]:
+                row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 def _find_sheet(names: list[str], wanted: str) -> str:
@@ -90,7 +114,11 @@ def _detect_encoding(path: Path) -> str:
 
     with path.open("rb") as file:
         sample = file.read(SAMPLE_BYTES)
-    whole_lines = sample if len(sample) < SAMPLE_BYTES else sample.rpartition(b"\n")[0]
+    if sample.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf_32"
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf_16"
+    whole_lines = sample if len(sample) < SAMPLE_BYTES else sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r"))]
     # A table is no prose: when its look is scored, valid UTF-8 loses to cp949. These arguments turn the scoring off.
     match = from_bytes(
         whole_lines, steps=1, chunk_size=1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
@@ -100,7 +128,8 @@ def _detect_encoding(path: Path) -> str:
     return match.encoding
 
 
-def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
+    csv.field_size_limit(2**31 - 1)
     if separator == " ":
         lines = (line.strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

@@ -72,7 +72,10 @@ class Table:
         return values
 
     def notes(self, target: str) -> list[str]:
-        return [*self._reading.get("notes", ()), *self.column_notes(target)]
+        notes = [*self._reading.get("notes", ()), *self.column_notes(target)]
+        if target in self._reading.get("booleans", ()):
+            notes.append(binary_note(target, "false", "true"))
+        return notes
 
     def column_notes(self, name: str) -> list[str]:
         note = self._reading.get("columns", {}).get(name)
@@ -123,6 +126,10 @@ def as_target(y: Any, table: Table, role: str = "y") -> tuple[str, pd.Series]:
             f"pass {role}.loc[X.index] to pair them by label, or {role}.to_numpy() to pair them by position"
         )
     return role if column.name is None else str(column.name), column
+
+
+def binary_note(target: str, zero: str, one: str) -> str:
+    return f'the target "{target}" is read as 1 for "{one}" and 0 for "{zero}"'
 
 
 def default_names(width: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from statistics import median_high
@@ -12,6 +12,7 @@ from bayesreg.tables.cells import BLANKS, MISSING_WORDS, clean_name, is_number
 from bayesreg.tables.inputs import default_names
 
 type Row = list[str]
+type Lines = Callable[[], Iterator[int]]  # gives the line of the file on which each row starts
 
 HEAD_ROWS = 200
 TAIL_ROWS = 100
@@ -24,11 +25,13 @@ class Layout:
     header: Row
     start: int  # how many rows come before the data
     keep_empty_rows: bool
+    lines: Lines
     notes: list[str] = field(default_factory=list)
 
     def data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The table's rows, each with a cell for every name. What is passed over goes into `notes`."""
-        width, counts = len(self.names), Counter[str]()
+        width = len(self.names)
+        counts = Counter[str]()
         for row in self._without_footer(self._body(rows, counts)):
             if len(row) < width and any(self.names[len(row) :]):
                 counts["short rows, whose last cells count as missing"] += 1
@@ -36,9 +39,12 @@ class Layout:
         self.notes += [f"{what}: {count:,}" for what, count in counts.items()]
 
     def _body(self, rows: Iterable[Row], counts: Counter[str]) -> Iterator[Row]:
-        width, single, gap = len(self.names), sum(map(bool, self.names)) == 1, 0
-        for line, row in enumerate(islice(rows, self.start, None), self.start + 1):
+        width = len(self.names)
+        single = sum(map(bool, self.names)) == 1
+        gap = 0
+        for number, row in enumerate(islice(rows, self.start, None), self.start):
             if len(row) > width and _filled(row[width:]):
+                line = next(islice(self.lines(), number, None))
                 raise InputError(
                     f"line {line} has {_extent(row)} cells and the header has {width}: put quotes around a cell "
                     "that holds the separator, or give --separator or --header"
@@ -67,31 +73,33 @@ class Layout:
         yield from tail
 
 
-def find_layout(rows: Iterable[Row], header: int | None, keep_empty_rows: bool) -> Layout:
+def find_layout(rows: Iterable[Row], lines: Lines, header: int | None, keep_empty_rows: bool) -> Layout:
     """The names and the first data row. `header` is the names' line, from 1; 0 says that there is none."""
     head = list(islice(rows, (header or 0) + HEAD_ROWS))
     if not any(map(_filled, head)):
         raise InputError("the file is empty: it needs a line of column names and rows of data")
     if header == 0:
-        return Layout(default_names(max(map(_extent, head))), [], 0, keep_empty_rows)
-    if header is not None and not (0 < header <= len(head) and _filled(head[header - 1])):
+        return Layout(default_names(max(map(_extent, head))), [], 0, keep_empty_rows, lines)
+    line_of = list(islice(lines(), len(head)))
+    if header is not None and not (header in line_of and _filled(head[line_of.index(header)])):
         raise InputError(f"there are no column names on line {header}: give their line with --header, counting from 1")
-    start = header or _find_header(head) + 1
+    start = 1 + (_find_header(head) if header is None else line_of.index(header))
+    line = line_of[start - 1]
     names = [clean_name(cell) for cell in head[start - 1]]
     body = [row for row in head[start:] if _filled(row)]
     if header is None and _is_data(names, body):
         raise InputError(
-            f'line {start} holds data ("{next(filter(is_number, names))}"), not column names: '
-            f"give --header 0 if the file has none, or --header {start} if these are the names"
+            f'line {line} holds data ("{next(filter(is_number, names))}"), not column names: '
+            f"give --header 0 if the file has none, or --header {line} if these are the names"
         )
-    layout = Layout(names, head[start - 1], start, keep_empty_rows)
+    layout = Layout(names, head[start - 1], start, keep_empty_rows, lines)
     if _lacks_corner(names, body):
         names.insert(0, "")
     if _is_units(head[start:]):
         layout.start += 1
-        layout.notes.append(f"line {start + 1} was taken for units and skipped")
+        layout.notes.append(f"line {line_of[start]} was taken for units and skipped")
     if header is None and any(map(_filled, head[: start - 1])):
-        layout.notes.append(f"the column names were taken from line {start}; the lines above it were skipped")
+        layout.notes.append(f"the column names were taken from line {line}; the lines above it were skipped")
     return layout
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import batched, chain
+from itertools import batched, chain, count
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +45,8 @@ def read_table(
     rows in which every cell is empty, so that predictions line up with the file.
     """
     path = Path(path).expanduser()
-    style, notes = Style(decimal, dayfirst), list[str]()
+    style = Style(decimal, dayfirst)
+    notes: list[str] = []
     words: Words = defaultdict(Counter)
     try:
         if decimal not in (None, ".", ","):
@@ -62,22 +63,27 @@ def read_table(
                 rows, notes = read_sheet(path, sheet)
             else:
                 rows = Delimited(path, encoding, separator)
-                style, notes = replace(style, trust_points=rows.separator not in ";\t|"), rows.notes
-            layout = find_layout(rows, header, keep_empty_rows)
+                style = replace(style, trust_points=rows.separator not in ";\t|")
+                notes = rows.notes
+            lines = rows.line_numbers if isinstance(rows, Delimited) else lambda: count(1)
+            layout = find_layout(rows, lines, header, keep_empty_rows)
             columns, style = _read_rows(rows, layout, style, text, words)
             notes += layout.notes
         as_text = _named(list(columns), text)
+        booleans = []
         for name, column in columns.items():
             if isinstance(column, pa.Array):
-                columns[name] = _typed(column, name, style, words) if name not in as_text else _text(column)
+                columns[name] = typed = _typed(column, name, style, words) if name not in as_text else _text(column)
+                if typed.dtype.kind in "if" and not np.isnan(cells.parse_booleans(column[:100])).all():
+                    booleans.append(name)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}): check the path") from None
     frame = pd.DataFrame(columns, copy=False)
     by_column = {name: cells.missing_note(name, found) for name, found in words.items() if found}
-    if notes or by_column:
-        frame.attrs[READING] = {"rows": len(frame), "notes": notes, "columns": by_column}
+    if notes or by_column or booleans:
+        frame.attrs[READING] = {"rows": len(frame), "notes": notes, "columns": by_column, "booleans": booleans}
     return frame
 
 
@@ -90,10 +96,14 @@ def _read_parquet(path: Path, style: Style, text: Sequence[str]) -> tuple[dict[s
     names = [cells.clean_name(name) for name in frame.columns]
     refuse_duplicates(names)
     as_text = _named(names, text)
-    columns = {
-        name: cells.as_text(column) if name in as_text or pd.api.types.is_string_dtype(column.dtype) else column
-        for name, (_, column) in zip(names, frame.items(), strict=True)
-    }
+    columns: dict[str, Cells] = {}
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        if name in as_text or isinstance(column.dtype, pd.StringDtype):
+            columns[name] = cells.as_text(column)
+        elif column.dtype.kind == "O" and cells.holds_typed_numbers(column):  # decimals
+            columns[name] = column.to_numpy(float, na_value=np.nan)
+        else:
+            columns[name] = cells.as_text(column) if column.dtype == object else column
     return columns, cells.infer_style([each for each in columns.values() if isinstance(each, pa.Array)], style)
 
 
@@ -147,12 +157,17 @@ def _numbers(column: pa.Array, name: str, style: Style, words: Words) -> np.ndar
     if found and column.null_count == len(column):  # "None" and "NA" alone may be levels
         return None
     words[name] += found
-    with suppress(InputError):  # the rest of the column may settle what this block leaves open
-        return cells.read_numbers(column, name, style)
-    return None
+    try:
+        values = cells.read_numbers(column, name, style)
+    except InputError:  # the rest of the column may settle what this block leaves open
+        return None
+    whole = values is not None and not (values > np.floor(values)).any()
+    return None if whole and cells.zero_padded(column) else values
 
 
 def _typed(column: pa.Array, name: str, style: Style, words: Words) -> Cells:
+    if cells.zero_padded(column):
+        return _text(column)
     values, words[name] = cells.read_column(column, name, style)
     if values is None:
         return _text(column)

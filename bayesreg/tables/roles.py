@@ -10,9 +10,13 @@ from bayesreg.common.arrays import Array
 from bayesreg.common.errors import InputError
 from bayesreg.tables.cells import Style, clean_name
 from bayesreg.tables.data import Column
+from bayesreg.tables.groups import named_like_groups
 from bayesreg.tables.inputs import Table, as_target, row_name
 from bayesreg.tables.names import find_column, find_positions
+from bayesreg.tables.series import named_like_time
 from bayesreg.tables.values import read_as
+
+MOST_SPARE_COLUMNS = 12
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,18 @@ class Roles:
         wanted = range(table.width) if features is None else find_positions(names, features)
         predictors = [position for position in wanted if position not in barred]
         others = [position for position in group_column + time_column if position not in predictors]
+        seek_groups = table.named and groups == "auto"
+        seek_time = table.named and time == "auto"
+        if (seek_groups or seek_time) and len(predictors) < table.width:
+            others += _worth_a_look(table, {*predictors, *named})
         return cls(
             predictors=predictors,
             others=others,
             categorical={*find_positions(names, () if categorical is None else categorical), *group_column},
             groups=names[group_column[0]] if group_column else None,
             time=names[time_column[0]] if time_column else None,
-            seek_groups=table.named and groups == "auto",
-            seek_time=table.named and time == "auto",
+            seek_groups=seek_groups,
+            seek_time=seek_time,
         )
 
 
@@ -91,6 +99,14 @@ def read_weights(weights: Any, table: Table, needed: np.ndarray) -> Array:
     if needed.any() and not values[needed].any():
         raise InputError("the weights are all zero: give some rows a weight above 0")
     return values
+
+
+def _worth_a_look(table: Table, taken: set[int]) -> list[int]:
+    """Of the columns that are no predictors, a few that may be the groups or the time, or show which column is."""
+    spare = {position: name for position, name in enumerate(table.names) if position not in taken}
+    hinted = [position for position, name in spare.items() if named_like_groups(name) or named_like_time(name)]
+    text = [position for position in spare if not table.numeric[position]]
+    return list(dict.fromkeys([*hinted, *text, *spare]))[:MOST_SPARE_COLUMNS]
 
 
 def _named(names: list[str], role: str, given: Any) -> list[int]:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesreg.common.arrays import Array, Indices
+from bayesreg.common.arrays import Array, Indices, subsample
+from bayesreg.tables import rough
 from bayesreg.tables.data import Data
 
 MAX_LEVELS = 200
@@ -15,9 +16,9 @@ ROUNDING = 16 * np.finfo(float).eps
 
 _INDEX_NAME = re.compile(r"(?i)row[ ._]*(names?|no|num|number)?|index|idx|level_0|unnamed.*|column 1|\.\.\.1")
 _COUNTER_NAME = re.compile(r"(?i)(.*[ ._]|s|sl|sr)?(no|nr|num|number|#)\.?|obs|observation|case|record|번호|순번|연번")
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[ ._-])?(id|uid|pid|identifier)|id[ ._-].*)|.*[a-z](Id|ID)")
+IDENTIFIER_NAME = re.compile(r"(?i:(.*[ ._-])?(id|uid|pid|identifier)|id[ ._-].*)|.*[a-z](Id|ID)")
 # What may well run 1, 2, 3, ... and still be measured.
-_QUANTITY_NAME = re.compile(
+QUANTITY_NAME = re.compile(
     r"(?i:(.*[ ._-])?(time|year|quarter|month|week|day|hour|minute|second|period|trend|age|dose)s?([ ._-].*)?)|[xt]\d*"
 )
 
@@ -40,7 +41,7 @@ def screened(
         if column.kind == "category":
             if why := why_not_category(column.levels, int(np.isfinite(data.values[:, j]).sum())):
                 reasons[j] = why
-        elif column.kind == "number" and whole[j] and (why := why_not_number(column.name, data.values[:, j], rows)):
+        elif column.kind == "number" and whole[j] and (why := why_not_number(data, j, rows)):
             reasons[j] = why
             last_number = j
     if len(reasons) == asked.sum() and last_number is not None:  # the only predictor may count 1, 2, 3
@@ -57,15 +58,17 @@ def is_constant(low: Array | float, high: Array | float) -> np.ndarray:
         return high - low <= ROUNDING * np.maximum(np.abs(low), np.abs(high))
 
 
-def why_not_number(name: str, values: np.ndarray, rows: np.ndarray) -> str | None:
-    """The reason, if a column only labels its rows. `rows` are the values' positions in the input."""
+def why_not_number(data: Data, j: int, rows: Indices) -> str | None:
+    """The reason, if column j only labels its rows. `rows` are the rows' positions in the input."""
+    name = data.columns[j].name
+    values = data.values[:, j]
     offset = values[0] - rows[0]
-    counts_up = offset in (0, 1) and bool((values == rows + offset).all())
-    if counts_up and len(values) >= 20 and not _QUANTITY_NAME.fullmatch(name):
-        return "it numbers the rows"
-    identifier, index, counter = (each.fullmatch(name) for each in (_IDENTIFIER_NAME, _INDEX_NAME, _COUNTER_NAME))
-    if not (identifier or index or counter) or "year" in name.lower():
-        return None
+    counts_up = offset in (0, 1) and values[-1] == rows[-1] + offset and bool((values == rows + offset).all())
+    identifier = IDENTIFIER_NAME.fullmatch(name)
+    index = _INDEX_NAME.fullmatch(name)
+    if not (identifier or index or _COUNTER_NAME.fullmatch(name)) or "year" in name.lower():
+        unexplained = counts_up and len(values) >= 20 and not QUANTITY_NAME.fullmatch(name)
+        return "it numbers the rows" if unexplained and not _explains_target(data, j) else None
     present = values[~np.isnan(values)]
     distinct = len(pd.unique(present))
     if (present % 1).any() or 2 * distinct <= len(present):
@@ -75,6 +78,16 @@ def why_not_number(name: str, values: np.ndarray, rows: np.ndarray) -> str | Non
     years = present.min() >= 1800 and present.max() <= 2100
     dense = np.ptp(present) < 1.2 * len(present)  # "NO" and "number" may also be measured
     return "it numbers the rows" if distinct == len(present) and (index or dense) and not years else None
+
+
+def _explains_target(data: Data, j: int) -> bool:
+    """Whether y clearly follows column j, beside the other numbers."""
+    rows = subsample(len(data.y), rough.MOST_ROWS)
+    numbers = [other for other in rough.other_predictors(data, j) if data.columns[other].kind != "category"]
+    # A second counter would take all the credit.
+    numbers = [other for other in numbers if np.diff(data.values[rows, other] - data.values[rows, j]).any()]
+    slope, error, _ = rough.slope(rough.features(data, rows, numbers).lines, data.values[rows, j], data.y[rows])
+    return abs(slope) > 4 * error
 
 
 def why_not_category(levels: tuple[str, ...], rows: int) -> str | None:

@@ -9,20 +9,29 @@ from bayesreg.common.arrays import Array
 from bayesreg.common.errors import InputError
 from bayesreg.tables.cells import MISSING_WORDS
 from bayesreg.tables.data import Data
+from bayesreg.tables.groups import find_groups
 from bayesreg.tables.levels import learn_levels
 from bayesreg.tables.roles import Roles
+from bayesreg.tables.series import find_time
 
 
 def with_structure(data: Data, roles: Roles, low: Array, high: Array) -> Data:
-    """The data with its groups or its time set. With both, the groups decide."""
-    index = {column.name: j for j, column in enumerate(data.columns)}
-    if roles.groups is not None:
-        data = _with_groups(data, index[roles.groups])
-    if roles.time is not None and data.groups is not None:
-        note = f'the groups decide which rows are alike, so "{roles.time}" is not used as the time'
-        return replace(data, notes=(note, *data.notes))
-    if roles.time is not None:
-        return _with_time(data, index[roles.time])
+    """The data with its groups or its time set. With both, the groups decide. `low` and `high` bound the columns."""
+    names = [column.name for column in data.columns]
+    groups = None if roles.groups is None else names.index(roles.groups)
+    time = None if roles.time is None else names.index(roles.time)
+    if roles.seek_groups:
+        declared = {column.name for column in data.columns if column.position in roles.categorical}
+        groups = find_groups(data, low, high, barred=declared | {roles.time or ""})
+    if groups is not None:
+        if time is not None:
+            note = f'the groups decide which rows are alike, so "{roles.time}" is not used as the time'
+            data = replace(data, notes=(note, *data.notes))
+        return replace(_with_groups(data, groups), found=roles.seek_groups)
+    if roles.seek_time:
+        time = find_time(data)
+    if time is not None:
+        return replace(_with_time(data, time), found=roles.seek_time)
     return data
 
 

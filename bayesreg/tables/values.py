@@ -12,7 +12,7 @@ from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import InputError
 from bayesreg.tables import cells
 from bayesreg.tables.data import Column
-from bayesreg.tables.inputs import row_name
+from bayesreg.tables.inputs import binary_note, row_name
 from bayesreg.tables.levels import learn_levels
 from bayesreg.tables.names import shortened
 
@@ -34,8 +34,9 @@ def read_predictor(
                 notes.append(f'"{column.name}" holds durations, which are counted in seconds')
             return column, _floats(typed, column)[rows]
         _refuse_strays(cells.as_text(source), column.name, source.index, notes)
-    levels, codes = learn_levels(source.iloc[rows], column.name, notes)
-    return replace(column, kind="category", levels=levels), codes
+    column = replace(column, kind="category")
+    levels, codes = learn_levels(blanked(source, column).iloc[rows], column.name, notes)
+    return replace(column, levels=levels), codes
 
 
 def read_target(source: pd.Series, column: Column, notes: list[str]) -> Array:
@@ -47,7 +48,7 @@ def read_target(source: pd.Series, column: Column, notes: list[str]) -> Array:
             levels, codes = learn_levels(pd.Series(text, dtype="str"), column.name, [])
             if len(levels) == 2:
                 zero, one = sorted(levels, key=str.casefold)
-                notes.append(f'the target "{column.name}" is read as 1 for "{one}" and 0 for "{zero}"')
+                notes.append(binary_note(column.name, zero, one))
                 return codes if one == levels[1] else 1 - codes
     values = read_as(source, replace(column, duration=True), cells.Style(), notes, role="target")
     refuse_infinities(values, column.name, source.index)
