@@ -128,5 +128,5 @@ def test_repeated_rows_in_a_wide_table_do_not_pass_for_an_exact_fit():
     sigma = np.median(br.Regression().fit(X, y).draws("sigma"))
     assert np.median(br.Regression().fit(np.r_[X, X[:1]], np.r_[y, y[:1]]).draws("sigma")) > 0.01 * sigma
     with pytest.warns(br.FitWarning, match="exact repeats"):
-        fit = br.Regression().fit(np.r_[X, X[:5]], np.r_[y, y[:5]])
+        fit = br.Regression().fit(np.r_[X, X[:5]], np.r_[y, y[:5]], copies="weigh")
     np.testing.assert_allclose(fit.draws("sigma"), sigma, rtol=0.1)
