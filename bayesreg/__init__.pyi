@@ -5,6 +5,9 @@ from .fitting.custom import CustomModel as CustomModel
 from .fitting.fit import Fit as Fit
 from .fitting.regression import Regression as Regression
 from .fitting.scikit_learn import BayesianRegressor as BayesianRegressor
+from .noise.base import Noise as Noise
+from .noise.student_t import StudentT as StudentT
+from .noise.varying import Varying as Varying
 from .pages.page import Report as Report
 from .pages.style import COLORS as COLORS
 from .pages.style import panel as panel

@@ -47,7 +47,7 @@ class Strength:
 
 @dataclass(eq=False)
 class Analysis:
-    """Dicts are by model name. From `trainings` on, they hold the built-in regressions only."""
+    """Dicts are by model name. From `strengths` on, they hold the built-in regressions only."""
 
     data: Data
     seed: int
@@ -56,7 +56,6 @@ class Analysis:
     study_rows: int
     held_out: dict[str, HeldOut] = field(default_factory=dict)
     ensembles: dict[str, xr.Dataset] = field(default_factory=dict)
-    trainings: dict[str, Training] = field(default_factory=dict)
     strengths: dict[str, Strength] = field(default_factory=dict)
     errors: dict[str, pd.DataFrame] = field(default_factory=dict)
     sensitivity: dict[str, pd.DataFrame] = field(default_factory=dict)
@@ -90,20 +89,21 @@ class Analysis:
             self.nuts_skipped = f"NUTS failed ({found})"
             return
         for name, draws in found.items():
-            training, divergences = self.trainings[name], int(draws.stats["diverging"].sum())
-            convergence = Convergence.of(draws.learned(training.problem()), divergences)
-            self.nuts[name] = checks.agreement(self.regressions[name], training, draws), convergence
+            fit = self.regressions[name]
+            convergence = Convergence.of(draws.learned(fit.held.problem()), int(draws.stats["diverging"].sum()))
+            self.nuts[name] = checks.agreement(fit, draws), convergence
 
 
 def _affordable(seconds_each: float, least: int, most: int) -> int:
     return int(np.clip(BUDGET_SECONDS / seconds_each, least, most))
 
 
-def _strength(fit: Fit, training: Training, table: Data, count: int, datasets: int, seed: int) -> Strength:
+def _strength(fit: Fit, table: Data, count: int, datasets: int, seed: int) -> Strength:
     regression, lam = fit.estimator, np.quantile(fit.draws("lam"), [(1 - PROB) / 2, 0.5, (1 + PROB) / 2])
-    moved = training.whitened_weights(fit.predictive.w) @ training.reduced.R.T
+    training = fit.held
+    moved = training.whitened_weights(fit.predictive.w[:, fit.design.plain]) @ training.reduced.R.T
     effective = min(float(moved.var(axis=0).sum() / np.mean(fit.predictive.sigma**2)), moved.shape[1])
-    studied = training if len(table.y) == len(fit.data.y) else regression.train(table)
+    studied = training if len(table.y) == len(fit.data.y) else regression.train(table).held()
     problem, coarse = Resampling(table), lam_range(studied, lam[1], count)
     options: dict[str, Any] = {"datasets": datasets, "seed": seed, "prob": PROB}
     estimators = ["map", "mean"] if fit.map else ["mean"]
@@ -111,9 +111,9 @@ def _strength(fit: Fit, training: Training, table: Data, count: int, datasets: i
     strength = Strength(lam, effective, moved.shape[1], along_lam)
     if fit.map:
         lams, fine = lam_range(training, lam[1], 60), lam_range(studied, lam[1], 3 * count)
-        strength.path = pd.DataFrame(training.path(lams)[0], index=lams, columns=fit.design.names)
+        strength.path = pd.DataFrame(training.maps(lams)["w"], index=lams, columns=fit.design.coords["feature"])
         learned = fit if studied is training else regression.refit(table, seed)
-        strength.choice = choose_lam_for(learned, studied, fine, 10, seed)
+        strength.choice = choose_lam_for(learned, fine, 10, seed)
         strength.map_errors = decompose(regression, problem, fine, posterior=False, **options)
     return strength
 
@@ -135,12 +135,14 @@ def analyse(
         skipped = "the fits above are themselves from NUTS"
     elif check is None:
         skipped = "it was turned off"
+    elif not all(isinstance(training, Training) for training in trainings.values()):
+        skipped = "it is slow on a model with terms, groups, time or other noise"
     elif any(training.stand_in == "noiseless" for training in trainings.values()):
         skipped = "with no noise, the posterior is a point"
     elif columns > MOST_COLUMNS:
         skipped = f"it is slow above {MOST_COLUMNS} columns, and this design has {columns:,}"
     else:
-        check.submit({name: training.problem() for name, training in trainings.items()}, seed)
+        check.submit({name: training.held().problem() for name, training in trainings.items()}, seed)
     if skipped and check:
         check.process.kill()
 
@@ -153,7 +155,7 @@ def analyse(
             fits[name] = model.fit_data(data, draws=draws, chains=4, engine="auto", seed=seed)
     announce("Comparing by LOO")
     table = splits.smaller_table(data, STUDY_ROWS, seed)
-    found = Analysis(data, seed, fits, compare(fits), len(table.y), trainings=trainings, nuts_skipped=skipped)
+    found = Analysis(data, seed, fits, compare(fits), len(table.y), nuts_skipped=skipped)
 
     # The regressions share their sizes, and so their folds and resamples: differences between them are paired.
     seconds = {name: fit.refit_seconds * len(table.y) / len(data.y) for name, fit in fits.items()}
@@ -167,8 +169,8 @@ def analyse(
         options: dict[str, Any] = {"datasets": datasets, "estimator": "mean", "draws": 200, "prob": PROB, "seed": seed}
         found.ensembles[name] = decompose(fit.estimator, Resampling(table), **options)
         if isinstance(fit, Fit):
-            found.strengths[name] = _strength(fit, trainings[name], table, lams, datasets, seed)
+            found.strengths[name] = _strength(fit, table, lams, datasets, seed)
             found.errors[name] = standard_errors(fit)
-            found.sensitivity[name] = checks.prior_sensitivity(fit, trainings[name])
+            found.sensitivity[name] = checks.prior_sensitivity(fit)
     found.misfits = checks.misfits(found.first)
     return found

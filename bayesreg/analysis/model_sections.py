@@ -37,7 +37,7 @@ def data_and_model(page: Report, found: Analysis, source: str) -> None:
 
     basis = found.first.estimator.basis
     expanded = f", after `{basis!r}` has expanded each numeric one" if basis else ""
-    noise = found.trainings[next(iter(found.regressions))].noise
+    noise = found.first.estimator.fixed_sigma or (found.first.held.noise if found.first.info["stand_in"] else None)
     sigma = r"\sim \mathrm{HalfNormal}(\mathrm{sd}(y))" if noise is None else rf"= \text{{{number(noise)}}}"
     page.text(
         rf"""

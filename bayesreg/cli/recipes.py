@@ -8,6 +8,7 @@ from typing import Any
 from bayesreg.common.errors import InputError
 from bayesreg.fitting.base import Estimator
 from bayesreg.fitting.regression import Regression, choose_engine
+from bayesreg.fitting.training import plain_engines
 from bayesreg.priors.base import Prior
 from bayesreg.terms import bases
 
@@ -22,7 +23,7 @@ def chosen_models(arguments: Namespace) -> dict[str, Estimator[Any]]:
     basis = arguments.basis and getattr(bases, arguments.basis[0])(arguments.basis[1])
     models: dict[str, Estimator[Any]] = {}
     for prior in map(Prior.named, arguments.prior.split(",")):
-        choose_engine(prior, arguments.engine)
+        choose_engine(prior, plain_engines(prior), arguments.engine)
         models[prior.name] = Regression(prior, basis, arguments.noise)
     for file in arguments.model:
         model = custom_model(file, basis=basis)

@@ -1,4 +1,4 @@
-"""What the compiled kernels share: numba's options, small vector loops, and two LAPACK calls that numba lacks."""
+"""What the compiled kernels share: a cache that notices changes, small vector loops, and LAPACK calls."""
 
 import inspect
 import zlib
@@ -9,22 +9,27 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import binding
+from numba import types
 from numba.extending import get_cython_function_address
 
 from bayesreg.common.arrays import Array
+from bayesreg.common.kernel_tools import OPTIONS, RNG, Vector, helper, numba_type
 from bayesreg.engines import snapshots
 
-# Sums may be reordered, for SIMD; infinities and NaNs keep their meaning, since a Metropolis step relies on them.
-# No kernel allocates, so reference counting is off.
-OPTIONS: dict[str, Any] = {
-    "_nrt": False,
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-}
-# Called only from kernels, so it needs neither a Python wrapper nor a cache entry. Inlined, or a kernel fresh from
-# the compiler would round differently from the same one out of the cache, and a seed would not fix the draws.
-helper: Callable[..., Any] = numba.extending.register_jitable(forceinline=True, **OPTIONS)
+# The signatures of a prior's three `Mixture` functions.
+VECTOR = numba_type(Vector)
+REFRESH = types.void(RNG, VECTOR, types.f8, VECTOR, VECTOR)
+PRECISIONS = types.f8(VECTOR, types.f8, VECTOR, VECTOR)
+LOG_DENSITY = types.f8(VECTOR, types.f8, VECTOR)
+
+
+def _source_files(function: Any, found: set[Path]) -> set[Path]:
+    """The function's own file, and those of the functions that it can reach."""
+    found.add(Path(function.__code__.co_filename))
+    for value in function.__globals__.values():
+        if inspect.isfunction(value) and snapshots.is_ours(value) and Path(value.__code__.co_filename) not in found:
+            _source_files(value, found)
+    return found
 
 
 def kernel(*signature: Any, compiler: Any = numba.njit) -> Callable[[Any], Any]:
@@ -35,8 +40,7 @@ def kernel(*signature: Any, compiler: Any = numba.njit) -> Callable[[Any], Any]:
     """
 
     def decorate(function: Any) -> Any:
-        helpers = [value for value in function.__globals__.values() if inspect.isfunction(value)]
-        files = sorted({Path(value.__code__.co_filename) for value in helpers})
+        files = sorted(_source_files(function, set()))
         digest = zlib.crc32(b"".join(file.read_bytes() for file in files if file.is_file()))
         function.__qualname__ += f"_{digest:x}"
         try:
@@ -64,13 +68,13 @@ def compile_function(function: Callable[..., Any], signature: Any) -> Any:
     return _compiled_functions[key]
 
 
-def _fortran(library: str, name: str, arguments: int) -> Any:
+def fortran(library: str, name: str, arguments: int) -> Any:
     """Linked by name, not by address, so that kernels which call it can be cached on disk."""
     binding.add_symbol(f"bayesreg_{name}", get_cython_function_address(f"scipy.linalg.cython_{library}", name))
     return numba.types.ExternalFunction(f"bayesreg_{name}", numba.void(*[numba.types.voidptr] * arguments))
 
 
-_dsyrk, _dpotrf = _fortran("blas", "dsyrk", 10), _fortran("lapack", "dpotrf", 5)
+_dsyrk, _dpotrf = fortran("blas", "dsyrk", 10), fortran("lapack", "dpotrf", 5)
 # Fortran sees our arrays transposed: its lower triangle, which it factors faster, is our upper one.
 _LOWER, _TRANSPOSED = np.array([ord("L")], np.uint8), np.array([ord("T")], np.uint8)
 _ONE, _ZERO = np.ones(1), np.zeros(1)

@@ -10,6 +10,7 @@ MAX_R_HAT = 1.01
 MIN_ESS = 400
 MAX_DIVERGENT_SHARE = 0.002
 FEWEST_JUDGED = 100
+DERIVED = ("lam", "local", "noise_z", "last_residual")  # judged through the variables that they come from
 CLEAR_ESS = 2.5 * MIN_ESS  # a screened ESS above this leaves no doubt
 
 
@@ -83,6 +84,27 @@ def screen(values: Array) -> Array:
         ess = np.minimum(ess, agree * len(means) * total / (means.var(axis=0, ddof=1) + 1e-300))
     heavy_tailed = total > 0.55 * variance  # that share is 0.36 for a normal, and 0.5 for a Laplace
     return np.where(heavy_tailed, np.minimum(ess, CLEAR_ESS - 1), ess)
+
+
+def judged_variables(posterior: dict[str, Array]) -> dict[str, Array]:
+    """What a model with blocks or groups is judged on, each as (chain, draw, variables).
+
+    Scales, and weights under a learned scale, have long tails, which the screen cannot vouch for. Squeezing those in
+    keeps each variable's ranks, from which ArviZ's diagnostics are computed.
+    """
+    judged = {}
+    for name, values in posterior.items():
+        if name in DERIVED:
+            continue
+        values = values[:, :, :: max(1, values.shape[2] // FEWEST_JUDGED)] if name == "group_effect" else values
+        values = values.reshape(*values.shape[:2], -1)
+        if (values[0, 0] == values[-1, -1]).all():  # it was fixed
+            continue
+        values = np.log(values) if name.endswith("scale") else values
+        centred = values - values.mean(axis=(0, 1))
+        centred /= 2 * np.abs(centred).mean(axis=(0, 1)) + 1e-300
+        judged[name] = centred / (1 + np.abs(centred))
+    return judged
 
 
 def has_mixed(variables: list[Array]) -> bool:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesreg.common.arrays import Array, chunks
+from bayesreg.common.hyperpriors import WIDE, log_half_cauchy, log_half_normal, ratio_width
 from bayesreg.engines.convergence import MIN_ESS
 from bayesreg.engines.problem import Draws, Problem, Reduced
 
@@ -69,14 +70,14 @@ class Hyperposterior:
             mode, width = np.log(2 * q / (power + root)) / 2, 1 / np.sqrt(np.maximum(2 * root, 1))
             log_p += np.log(width)
         if self.scale is None:
-            log_p -= np.log(np.pi * np.cosh(log_ratio + np.log(data.variance) / 2))  # the half-Cauchy, in logs
+            log_p += log_half_cauchy(log_ratio - np.log(ratio_width(data.variance)))
         log_sigma = mode[:, None] + (width[:, None] * offsets if width.any() else 0)
         variance = np.exp(2 * np.clip(log_sigma, np.log(data.y_sd) - 150, 340))
         log_joint = log_p[:, None] - data.dof * (log_sigma + np.log(2 * np.pi) / 2) - q[:, None] / (2 * variance)
         if self.noise is None:
-            log_joint += log_sigma + np.log(np.sqrt(2 / np.pi) / data.y_sd) - variance / (2 * data.y_sd**2)
+            log_joint += log_half_normal(np.minimum(log_sigma - np.log(data.y_sd), 300))
         if data.intercept:
-            log_joint -= np.log(2 * np.pi * (variance + data.rows * 100 * data.y_sd**2)) / 2
+            log_joint -= np.log(2 * np.pi * (variance + data.rows * (WIDE * data.y_sd) ** 2)) / 2
         return log_joint, mode, width
 
     def quantiles(self, levels: Array) -> tuple[Array, Array]:

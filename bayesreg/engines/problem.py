@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import lapack, null_space, qr
 
 from bayesreg.common.arrays import Array, chunks
-from bayesreg.priors.base import Prior
+from bayesreg.common.hyperpriors import WIDE
+
+if TYPE_CHECKING:  # loading the priors loads numba, which the exact engine does not need
+    from bayesreg.priors.base import Prior
 
 RANK_TOLERANCE = 1e-12
 
@@ -97,7 +101,7 @@ class Reduced:
 
     def draw_intercept(self, sigma: Array, rng: np.random.Generator) -> Array:
         """Its prior, Normal(mean(y), 10 sd(y)), and its likelihood have the same centre."""
-        sd = (self.rows / sigma**2 + 1 / (10 * self.y_sd) ** 2) ** -0.5
+        sd = (self.rows / sigma**2 + 1 / (WIDE * self.y_sd) ** 2) ** -0.5
         return self.offset + sd * rng.standard_normal(sigma.shape) if self.intercept else np.zeros_like(sigma)
 
     def residual_squares(self, w: Array) -> Array:
@@ -110,14 +114,23 @@ class Problem:
     """A posterior to sample. `scale` and `noise` are numbers where fixed, and None where learned."""
 
     data: Reduced
-    prior: Prior
+    prior: "Prior"
     scale: float | None
     noise: float | None
 
 
 @dataclass(frozen=True, eq=False)
+class Sampled:
+    """Any model's draws, under the names of its PyMC graph. Arrays start with (chain, draw)."""
+
+    posterior: dict[str, Array]
+    stats: dict[str, Array] = field(default_factory=dict)
+    attrs: dict[str, str | float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
 class Draws:
-    """Arrays that start with (chain, draw)."""
+    """The draws of a plain model's engines. Arrays start with (chain, draw)."""
 
     w: Array
     sigma: Array

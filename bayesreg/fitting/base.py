@@ -15,6 +15,7 @@ import xarray as xr
 from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import FitWarning, InputError, require_count, require_probability
 from bayesreg.engines.convergence import Convergence, screen
+from bayesreg.fitting.effects import SUMMARY, Grid, Profile, summarise
 from bayesreg.predictions.base import Predictive
 from bayesreg.predictions.log_target import in_own_units, summary_in_own_units
 from bayesreg.saving import storage
@@ -129,9 +130,9 @@ class Estimator[F: "BaseFit"](ABC):
     def learn_design(self, data: Data) -> tuple[Design, Array]:
         return Design.learn(data, self.basis, self.terms, intercept=self.intercept, standardize=self.standardize)
 
-    def design(self, X: Any, y: Any) -> Design:
+    def design(self, X: Any, y: Any, **options: Any) -> Design:
         """The design that `to_pymc(X, y)` uses. Its `transform(X_new)` gives what `pm.set_data` wants for "X"."""
-        return self.learn_design(self.prepare(X, y))[0]
+        return self.learn_design(self.prepare(X, y, **options))[0]
 
     def check_basis(self) -> None:
         if not (self.basis is None or isinstance(self.basis, Basis)):
@@ -191,6 +192,16 @@ class BaseFit(ABC):
         return self.design.names[ess.argmin()] if name == "w" else name, values[..., ess.argmin()]
 
     @property
+    def groups(self) -> str | None:
+        """The name of the column that says which rows belong together, or None."""
+        return self.design.columns[self.design.grouping.column].name if self.design.grouping else None
+
+    @property
+    def time(self) -> str | None:
+        """The name of the column along which the noise is correlated, or None."""
+        return self.design.columns[self.design.series.column].name if self.design.series else None
+
+    @property
     def converged(self) -> bool:
         return self.convergence.ok
 
@@ -210,23 +221,34 @@ class BaseFit(ABC):
     def divergences(self) -> int:
         return int(self.samples["sample_stats"]["diverging"][1].sum())
 
+    def log_likelihood(self, rows: Indices) -> Array:
+        """(draws, rows), for those training rows."""
+        return self.predictive.log_likelihood(self.design.rows_of(self.data.take(rows)), self.data.y[rows])
+
+    def _derived(self) -> dict[str, Any]:
+        """Posterior variables for ArviZ that follow from the sampled ones, as (dims, values)."""
+        return {}
+
     def tree(self, rows: Indices | None = None, groups: tuple[str, ...] = ()) -> xr.DataTree:
         """The draws, the targets of `rows`, and any of constant_data, log_likelihood and posterior_predictive."""
         rows = np.arange(len(self.data.y)) if rows is None else rows
-        y, X = self.data.y[rows], self.design.rows_of(self.data.take(rows if groups else rows[:0]))
-        variables: dict[str, Any] = {**self.samples, "observed_data": {"y": ("obs", y)}}
+        chosen = self.design.rows_of(self.data.take(rows if groups else rows[:0]))
         pointwise = (*SAMPLE_DIMS, "obs")
+        variables: dict[str, Any] = {
+            "posterior": self.samples["posterior"] | self._derived(),
+            "sample_stats": self.samples["sample_stats"],
+            "observed_data": {"y": ("obs", self.data.y[rows])},
+        }
         if "constant_data" in groups:
-            variables["constant_data"] = {"X": (("obs", "feature"), X.X)}
+            columns = "feature" if self.design.only_plain else "column"
+            variables["constant_data"] = {"X": (("obs", columns), chosen.X)}
         if "log_likelihood" in groups:
-            terms = self.predictive.log_likelihood(X, y)
-            variables["log_likelihood"] = {"y": (pointwise, terms.reshape(*self.shape, -1))}
+            variables["log_likelihood"] = {"y": (pointwise, self.log_likelihood(rows).reshape(*self.shape, -1))}
         if "posterior_predictive" in groups:
-            replicates = self.predictive.replicates(X, np.random.default_rng(self.info["seed"]))
+            replicates = self.predictive.replicates(chosen, np.random.default_rng(self.info["seed"]))
             variables["posterior_predictive"] = {"y": (pointwise, replicates.reshape(*self.shape, -1))}
-        coords: dict[str, Any] = {"obs": rows, "feature": self.design.names} | dict(
-            zip(SAMPLE_DIMS, map(range, self.shape), strict=True)
-        )
+        chains, draws = self.shape
+        coords: dict[str, Any] = self.design.coords | {"obs": rows, "chain": range(chains), "draw": range(draws)}
         datasets = {}
         for group, members in variables.items():
             dataset = xr.Dataset(members, attrs=self.info if group == "posterior" else None)
@@ -244,22 +266,91 @@ class BaseFit(ABC):
         """For ArviZ and PyMC. It has a log_likelihood group up to 20 million draws x rows."""
         return self.tree(groups=("constant_data", "log_likelihood") if self._small else ("constant_data",))
 
-    def predict(self, X: Any, prob: float = 0.9) -> pd.DataFrame:
-        """A row per input row: the posterior predictive (noise included), then the MAP's plug-in interval.
+    def predict(self, X: Any, prob: float = 0.9, *, weights: Any = None) -> pd.DataFrame:
+        """Predict new rows, in the target's own units.
 
-        `extrapolated` counts the row's cells outside the training range, and `filled` its missing ones.
+        A row of a known group gets that group's effect, and one of a new group the spread between groups. A row after
+        the end of a series starts from the last residual. A missing cell or an unseen level widens the interval.
+
+        Args:
+            X: A table with the training columns. A frame's are matched by name.
+            prob: The level of the equal-tailed intervals.
+            weights: The new rows' known precisions, for a fit that had weights. The default is 1.
+
+        Returns:
+            A row for each input row. `mean`, `sd`, `lower` and `upper` describe a new target, noise included.
+            `map`, `map_lower` and `map_upper` are the MAP's plug-in prediction. `mu_lower` and `mu_upper` bound the
+            mean alone. The rest count the row's cells that lie outside the training range (`extrapolated`), are
+            missing (`filled`), or hold a level that training never saw (`unseen`).
+
+        >>> X, y = br.load_example("diabetes")
+        >>> predictions = br.Regression().fit(X[:400], y[:400]).predict(X[400:])
         """
-        return self.predict_encoded(*encode(self.design.columns, X), prob)
+        values, index = encode(self.design.columns, X)
+        if weights is not None:
+            weights = np.asarray(weights, dtype=float)
+            if weights.shape != (len(values),) or not (np.isfinite(weights) & (weights > 0)).all():
+                raise InputError(f"weights must be a number above 0 for each of the {len(values):,} new rows.")
+        return self.predict_encoded(values, index, prob, weights)
 
-    def predict_encoded(self, values: Array, index: pd.Index, prob: float) -> pd.DataFrame:
+    def predict_encoded(
+        self, values: Array, index: pd.Index, prob: float, weights: Array | None = None
+    ) -> pd.DataFrame:
         require_probability("prob", prob)
-        X = self.design.rows(values)
-        plug_in = self.map.predictive.summary(X, prob)[[0, 2, 3]] if self.map else np.full((3, len(X)), np.nan)
-        names = ["mean", "sd", "lower", "upper", "map", "map_lower", "map_upper"]
-        posterior = summary_in_own_units(self.predictive, X, prob, self.data.logged)
-        columns = np.vstack([posterior, in_own_units(plug_in, self.data.logged)])
-        table = pd.DataFrame(columns.T, index=index, columns=names)
-        return table.assign(extrapolated=self.design.extrapolates(values), filled=np.isnan(values).sum(axis=1))
+        rows = self.design.rows(values, weights)
+        logged = self.data.logged
+        plug_in = self.map.predictive.summary(rows, prob)[[0, 2, 3]] if self.map else np.full((3, len(rows)), np.nan)
+        columns = [
+            summary_in_own_units(self.predictive, rows, prob, logged),
+            in_own_units(plug_in, logged),
+            in_own_units(self.predictive.band(rows, prob), logged),
+        ]
+        names = ["mean", "sd", "lower", "upper", "map", "map_lower", "map_upper", "mu_lower", "mu_upper"]
+        return pd.DataFrame(np.vstack(columns).T, index=index, columns=names).assign(
+            extrapolated=self.design.extrapolates(values),
+            filled=0 if rows.missing is None else rows.missing.sum(axis=1),
+            unseen=0 if rows.unseen is None else rows.unseen.sum(axis=1),
+        )
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.learn(self.data, self.design, self.predictive)
+
+    def effect(self, column: str, prob: float = 0.9) -> pd.DataFrame:
+        """How far the mean lies from the average row's, at each value or level of one column.
+
+        The other columns stay at their averages, and so do this column's partners in any interaction. With a log
+        target, effects are on the log scale.
+
+        Args:
+            column: A predictor's name, or that of the groups' column.
+            prob: The level of the equal-tailed intervals.
+
+        Returns:
+            A row for each level, or for values across the training range, with mean, sd, lower, upper and map.
+
+        >>> fit = br.Regression(smooth=["bmi"]).fit(*br.load_example("diabetes"))
+        >>> fit.effect("bmi").columns.tolist()
+        ['mean', 'sd', 'lower', 'upper', 'map']
+        """
+        require_probability("prob", prob)
+        grid = Grid.of(self.design, self.profile, column)
+        table = pd.DataFrame(summarise(grid.effects(self.predictive), prob), index=grid.labels, columns=SUMMARY)
+        return table.assign(map=grid.effects(self.map.predictive)[0] if self.map else np.nan)
+
+    def importance(self) -> pd.DataFrame:
+        """How much each predictor matters: the typical change in a row's mean if that column were at its average.
+
+        That is a root mean square over the training rows, in the target's units. It counts the column's curve, its
+        levels and its interactions together. Being a size, it is above 0 even for a column that does nothing.
+
+        Returns:
+            A row for each predictor, largest first, with the mean, sd and 90% interval of that size.
+
+        >>> br.Regression().fit(*br.load_example("diabetes")).importance().index[:2].tolist()
+        ['bmi', 's5']
+        """
+        return self.profile.table(self.design)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """One netCDF file, which ArviZ opens as it is. It holds the training rows of the columns used."""

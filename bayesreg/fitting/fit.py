@@ -1,21 +1,29 @@
 """A regression's posterior, with its MAP beside it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import sparray
+from scipy.sparse import block_diag, eye_array, sparray
 
-from bayesreg.common.arrays import Array, Indices
-from bayesreg.common.errors import require_probability
-from bayesreg.engines.convergence import has_mixed
-from bayesreg.fitting.base import BaseFit
+from bayesreg.common.arrays import Array, Indices, subsample
+from bayesreg.engines.blocks.problem import seconds_per_iteration
+from bayesreg.engines.convergence import has_mixed, judged_variables
+from bayesreg.engines.problem import Sampled
+from bayesreg.fitting.base import SAMPLE_DIMS, BaseFit
+from bayesreg.fitting.block_training import BlockTraining
+from bayesreg.fitting.coefficients import coefficient_table
+from bayesreg.fitting.effects import Profile
 from bayesreg.fitting.map_estimate import Mode
-from bayesreg.fitting.training import unshaped
+from bayesreg.fitting.training import Training, unshaped
+from bayesreg.noise.base import Noise
+from bayesreg.predictions.base import normal_log_density
 from bayesreg.predictions.linear import LinearPredictive
+from bayesreg.predictions.unknowns import Gaps
+from bayesreg.terms.dependence import carried_and_spread
 
 STAND_INS = {
     "noiseless": "The predictors fit the target exactly, so there is no noise to infer: the MAP is right, but the "
@@ -23,59 +31,173 @@ STAND_INS = {
     "repeats": "Some rows are exact repeats: with this many columns they would pass for an absence of noise, so the "
     "noise sd is fixed at its estimate from the distinct rows. If they are copies, remove them.",
 }
+# The dimensions of each variable that is not a single number, after chain and draw.
+DIMS = {
+    "w": ("feature",),
+    "free": ("free_feature",),
+    "u": ("block_feature",),
+    "block_scale": ("block",),
+    "group_effect": ("group", "group_term"),
+    "group_scale": ("group_term",),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """What a fit works out from its training rows. A saved fit brings these along, so that it needs no rows."""
+
+    mode: Mode | None
+    gaps: Gaps | None = None  # None for a fit of format 1, whose predictions do not widen for a missing cell
+    profile: Profile | None = None  # None has it worked out from the rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(BaseFit):
     """What `Regression.fit` returns. `estimator` is that regression."""
 
-    mode: Mode | None
+    trained: Training | BlockTraining | None = None  # None in a fit that was loaded
+    stored: Stored | None = None  # None in a fit that was not
 
-    @property
+    @classmethod
+    def of(cls, regression: Any, training: Training | BlockTraining, sampled: Sampled, info: dict[str, Any]) -> "Fit":
+        prior = regression.prior
+        posterior = sampled.posterior | {"lam": prior.lam_from(sampled.posterior["sigma"], sampled.posterior["scale"])}
+        stats = {"diverging": np.zeros(posterior["sigma"].shape, dtype=bool)} | sampled.stats
+        dims = DIMS | ({prior.mixture.latent: ("feature",)} if prior.mixture else {})
+        samples: dict[str, Any] = {"posterior": {}, "sample_stats": {}}
+        for name, values in posterior.items():
+            own_dims = dims.get(name, ("noise_feature",)) if values.ndim > 2 else ()
+            samples["posterior"][name] = ((*SAMPLE_DIMS, *own_dims), values)
+        for name, values in stats.items():
+            samples["sample_stats"][name] = (SAMPLE_DIMS, values)
+        info = info | {"stand_in": training.stand_in} | sampled.attrs
+        return cls(regression, training.data, training.design, samples, info, trained=training)
+
+    @cached_property
+    def training(self) -> Training | BlockTraining:
+        return self.trained or self.estimator.train(self.data, self.design)
+
+    @cached_property
+    def held(self) -> Training:
+        """The plain problem along lam, with any other scales and the noise held at this posterior's medians."""
+        return self.training.held(self.posterior)
+
+    @cached_property
     def map(self) -> Mode | None:
-        return self.mode
+        if self.stored:
+            return self.stored.mode
+        if self.estimator.prior.penalty is None:
+            return None
+        fixed = self.estimator.fixed_lam
+        lam = float(np.median(self.draws("lam"))) if fixed is None else fixed
+        return Mode.of(self.held, self.estimator.noise_model, lam, conditional=fixed is None)
 
     @property
     def no_map_reason(self) -> str | None:
-        return None if self.mode else "its prior density is unbounded at zero"
+        return None if self.estimator.prior.penalty else "its prior density is unbounded at zero"
+
+    @cached_property
+    def model(self) -> Any:
+        return self.training.pymc_model()
+
+    @property
+    def posterior(self) -> dict[str, Array]:
+        return {name: values for name, (_, values) in self.samples["posterior"].items()}
 
     def draws(self, name: str) -> Array:
         """A posterior variable as (chain, draw, ...), on the design's scale."""
         return self.samples["posterior"][name][1]
 
+    # Predictions.
+
+    @cached_property
+    def _as_modelled(self) -> LinearPredictive:
+        """The likelihood's own view, in which a missing cell is simply its column's average."""
+        pooled = {name: values.reshape(-1, *values.shape[2:]) for name, values in self.posterior.items()}
+        return LinearPredictive.of(pooled, self.design, self.estimator.noise_model)
+
     @cached_property
     def predictive(self) -> LinearPredictive:
-        w = self.draws("w").reshape(-1, len(self.design.kept))
-        return LinearPredictive(self.draws("intercept").ravel(), w, self.draws("sigma").ravel())
+        return replace(self._as_modelled, gaps=partial(getattr, self, "gaps"))
+
+    @cached_property
+    def gaps(self) -> Gaps | None:
+        if self.stored:
+            return self.stored.gaps
+        data = self.data.take(subsample(len(self.data.y), 5000))
+        rows = self.design.rows_of(data)
+        mean, sd, variance = self._as_modelled.moments(rows)
+        return Gaps.learn(self.design, rows, self._as_modelled.w.mean(axis=0), data.y - mean, sd**2 - variance)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return (self.stored and self.stored.profile) or Profile.learn(self.data, self.design, self.predictive)
+
+    def log_likelihood(self, rows: Indices) -> Array:
+        """(draws, rows) for those training rows: given their groups' effects, or the row before them in time."""
+        predictive = self._as_modelled
+        own = self.design.rows_of(self.data.take(rows))
+        residuals = self.data.y[rows] - predictive.means(own)
+        widths = predictive.noise_sd(own) if predictive.others or own.weights is not None else predictive.sigma[:, None]
+        if self.design.series:
+            links = self.design.series.links(self.data.values)
+            before = self.data.take(links.previous[rows])
+            carried, spread = carried_and_spread(predictive.others["rho"][:, None], links.gaps[rows])
+            residuals -= carried * (before.y - predictive.means(self.design.rows_of(before)))
+            widths = widths * spread
+        return predictive.log_density(residuals, widths)
+
+    def row_log_likelihood(self, rows: Indices) -> Array:
+        """As `log_likelihood`, with each group's prior shared among its rows, so that a group is one observation."""
+        terms = self.log_likelihood(rows)
+        if self.design.grouping:
+            group = self.design.grouping.of(self.data.values)
+            others = self.predictive.others
+            priors = normal_log_density(others["group_effect"][:, group[rows]], others["group_scale"][:, None])
+            terms += priors.sum(axis=2) / np.bincount(group)[group[rows]]
+        return terms
+
+    # The prior, for scores in closed form.
 
     @property
     def gaussian_noise(self) -> bool:
         """Whether each draw's noise is normal, with the sds of `predictive.noise_sd`."""
-        return True
+        return bool(self.estimator.noise_model.gaussian)
 
     @cached_property
     def root(self) -> sparray | None:
-        """T, where the prior has a shape: w = T u, and `prior_precisions` are those of u."""
-        return self.estimator.prior.root(self.design, self.data.values)
+        """T, where the prior has a shape: the design's weights are T u, and `prior_precisions` are those of u."""
+        if self.training.root is None:
+            return None
+        return block_diag([self.training.root, eye_array(len(self.design.kept) - self.design.plain.stop)], "csr")
 
     def prior_precisions(self, draws: Indices, rng: np.random.Generator) -> Array:
         """(draws, design columns): given these, the weights' prior is independent normals. Latents are drawn anew."""
         prior = self.estimator.prior
+        design = self.design
         scale = self.draws("scale").ravel()[draws]
-        if prior.gaussian:
-            return np.broadcast_to(scale[:, None] ** -2.0, (len(draws), len(self.design.kept)))
-        from bayesreg.engines.gibbs.latents import draw_precisions
+        if prior.gaussian or not design.plain.stop:
+            plain = np.broadcast_to(scale[:, None] ** -2.0, (len(draws), design.plain.stop))
+        else:
+            from bayesreg.engines.gibbs.latents import draw_precisions
 
-        w = self.predictive.w[draws]
-        return draw_precisions(prior.mixture, w if self.root is None else unshaped(self.root, w), scale, rng)
+            w = unshaped(self.training.root, self.predictive.w[draws, design.plain])
+            plain = draw_precisions(prior.mixture, w, scale, rng)
+        if isinstance(self.training, Training):
+            return plain
+        free = self.training.as_given.free_sds[int(self.estimator.intercept) :] ** -2.0
+        parts = [plain, np.broadcast_to(free, (len(draws), len(free)))]
+        if design.blocks:
+            block_scales = np.concatenate(self.draws("block_scale"))[draws]
+            parts.append(np.repeat(block_scales**-2.0, [block.size for block in design.blocks], axis=1))
+        return np.hstack(parts)
 
-    def row_log_likelihood(self, rows: Indices) -> Array:
-        """(draws, rows): the terms of those training rows in the log likelihood."""
-        return self.predictive.log_likelihood(self.design.rows_of(self.data.take(rows)), self.data.y[rows])
+    # How the sampling went.
 
-    @cached_property
-    def model(self) -> Any:
-        return self.estimator.pymc_model(self.data)
+    @property
+    def plain(self) -> bool:
+        """Whether the model has plain columns alone, with constant Gaussian noise on independent rows."""
+        return self.design.only_plain and self.data.weights is None and self.estimator.noise_model == Noise()
 
     @property
     def noiseless(self) -> bool:
@@ -87,6 +209,8 @@ class Fit(BaseFit):
         return [name for name in ("intercept", "sigma", "scale") if np.ptp(self.draws(name)) > 0]
 
     def judged(self) -> dict[str, Array]:
+        if not self.plain:
+            return judged_variables(self.posterior)
         return {"w": self.draws("w")} | {name: self.draws(name)[..., None] for name in self.learned}
 
     @cached_property
@@ -100,30 +224,53 @@ class Fit(BaseFit):
 
     @property
     def refit_seconds(self) -> float:
-        rows, columns = len(self.data.y), len(self.design.kept)
+        design = self.design
+        rows = len(self.data.y)
+        columns = len(design.kept)
         short = min(rows, columns)
-        per_iteration = 3e-6 + 1e-7 * columns + 3e-11 * short**2 * columns
-        return (
-            2e-3
-            + 3e-10 * rows * columns * (short + 30)
-            + (0 if self.estimator.prior.gaussian else 1200 * per_iteration)
-        )
+        setting_up = 2e-3 + 3e-10 * rows * columns * (short + 30)
+        if self.plain:
+            per_iteration = 3e-6 + 1e-7 * columns + 3e-11 * short**2 * columns
+            return setting_up + (0 if self.estimator.prior.gaussian else 1200 * per_iteration)
+        head = min(design.free.stop, rows)
+        in_blocks = sum(min(block.size, rows) for block in design.blocks)
+        effects = self.draws("group_effect")[0, 0].size if design.grouping else 0
+        passed_over = 0 if self.estimator.noise_model == Noise() else rows
+        return 3 * setting_up + 1100 * seconds_per_iteration(passed_over, head + in_blocks, head, effects)
+
+    # What a user reads.
+
+    @property
+    def coefficient_names(self) -> list[str]:
+        return self.design.units.names
 
     def coefficient_draws(self) -> Array:
-        """(draws, 1 + features) in the user's units, the intercept first."""
+        """(draws, coefficients) in the user's units, the intercept first."""
         return self.design.in_user_units(self.predictive.intercept, self.predictive.w)
 
     def coefficients(self, prob: float = 0.9) -> pd.DataFrame:
-        """In the user's units, with equal-tailed intervals."""
-        require_probability("prob", prob)
-        draws = self.coefficient_draws()
-        lower, upper = np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
-        mode = self.mode.coefficients.to_numpy() if self.mode else np.nan
-        columns = {"map": mode, "mean": draws.mean(axis=0), "sd": draws.std(axis=0), "lower": lower, "upper": upper}
-        return pd.DataFrame(columns, index=["intercept", *self.design.names])
+        """What one more unit of each column adds to the target, the other columns being the same.
+
+        A category's levels are measured from the average row. A column with a curve shows its straight line here, and
+        the whole curve in `effect`.
+
+        Args:
+            prob: The level of the equal-tailed intervals.
+
+        Returns:
+            A row for the intercept and for each coefficient, with the columns map, mean, sd, lower and upper.
+
+        >>> br.Regression().fit(*br.load_example("diabetes")).coefficients(prob=0.8).columns.tolist()
+        ['map', 'mean', 'sd', 'lower', 'upper']
+        """
+        mode = self.map.coefficients.to_numpy() if self.map else None
+        return coefficient_table(self.coefficient_names, self.coefficient_draws(), mode, prob)
+
+    def _derived(self) -> dict[str, Any]:
+        return {"coef": ((*SAMPLE_DIMS, "coefficient"), self.coefficient_draws().reshape(*self.shape, -1))}
 
     def _record(self) -> dict[str, Any]:
-        return {"estimator": self.estimator, "mode": self.mode}
+        return {"estimator": self.estimator, "mode": self.map, "gaps": self.gaps}
 
     def _lines(self) -> list[str]:
         chains, draws = self.shape
@@ -131,7 +278,7 @@ class Fit(BaseFit):
             f"{self.estimator.prior!r} on {len(self.data.y):,} rows: {chains} x {draws:,} draws, {self.engine} engine.",
             *self.data.choices,
             *(self.cautions() or [str(self.convergence)]),
-            f"{self.mode}." if self.mode else f"No MAP: {self.no_map_reason}.",
+            f"{self.map}." if self.map else f"No MAP: {self.no_map_reason}.",
         ]
 
     def __repr__(self) -> str:

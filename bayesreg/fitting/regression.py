@@ -1,94 +1,153 @@
-"""A prior, a basis and a noise model: the recipe from which come the PyMC model, the MAP and the posterior."""
+"""A prior, some terms and a noise model: the recipe from which come the PyMC model, the MAP and the posterior."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesreg.common.arrays import generator
+from bayesreg.common.arrays import Array, generator
 from bayesreg.common.errors import FitWarning, InputError, require_positive
 from bayesreg.common.parallel import one_blas_thread
-from bayesreg.engines import exact
-from bayesreg.engines.problem import Draws, Problem, Reduced
-from bayesreg.fitting.base import SAMPLE_DIMS, Estimator, resolve_seed
+from bayesreg.engines.problem import Reduced
+from bayesreg.fitting.base import Estimator, resolve_seed
+from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.map_estimate import Mode
-from bayesreg.fitting.training import Training
+from bayesreg.fitting.training import Training, require_penalty
+from bayesreg.noise.base import Noise
+from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.priors.base import Prior
 from bayesreg.priors.ridge import Ridge
 from bayesreg.tables.data import Data
 from bayesreg.terms.bases import Basis
+from bayesreg.terms.design import Design
+from bayesreg.terms.request import Terms, column_names, column_pairs
 
 
 @dataclass(frozen=True)
 class Regression(Estimator[Fit]):
-    """y ~ Normal(intercept + phi(x) . w, sigma), with `prior` on w. `noise` fixes sigma; None has it learned."""
+    """y ~ noise(intercept + plain columns . w + free columns + curves + interactions + a group's effect, sigma).
+
+    Args:
+        prior: The prior on w, such as `Ridge()` or `Lasso(lam=2)`.
+        basis: Expands each numeric column into several plain ones, such as `Polynomial(3)`.
+        noise: None for Gaussian noise whose sd is learned; a number to fix that sd; `StudentT()` or `Varying()`.
+        intercept: Whether there is one. It is never shrunk.
+        standardize: Whether each column is scaled to sd 1, so that one prior suits them all.
+        smooth: Columns that get a curve, each with its own learned scale. True takes every numeric column with enough
+            values, and gives each category its own scale too.
+        interactions: Pairs of columns whose product is a term. A pair with the groups' column gives varying slopes.
+            True takes the pairs that the table can afford.
+        unpenalized: Columns that are never shrunk, such as a treatment.
+
+    >>> X, y = br.load_example("diabetes")
+    >>> fit = br.Regression(br.Lasso(), smooth=True, interactions=[("bmi", "bp")]).fit(X, y)
+    >>> curve = fit.effect("bmi")
+    """
 
     prior: Prior = field(default_factory=Ridge)
     basis: Basis | None = None
-    noise: float | None = None
+    noise: float | Noise | None = None
     intercept: bool = True
     standardize: bool = True
+    _: KW_ONLY
+    smooth: Any = ()
+    interactions: Any = ()
+    unpenalized: Any = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.prior, Prior):
             raise InputError(f"prior must be a prior such as br.Ridge() or br.Lasso(), not {self.prior!r}.")
         self.check_basis()
-        if self.noise is not None:
+        if isinstance(self.noise, Real):
             require_positive("noise", self.noise)
+        elif not (self.noise is None or isinstance(self.noise, Noise)):
+            raise InputError(
+                f"noise must be None, a number above 0, br.StudentT() or br.Varying(), not {self.noise!r}."
+            )
+        object.__setattr__(self, "smooth", column_names("smooth", self.smooth, allow_all=True))
+        object.__setattr__(self, "interactions", column_pairs(self.interactions))
+        object.__setattr__(self, "unpenalized", column_names("unpenalized", self.unpenalized))
 
-    def train(self, data: Data) -> Training:
-        design, X = self.learn_design(data)
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.smooth, self.interactions, self.unpenalized)
+
+    @property
+    def noise_model(self) -> Noise:
+        return self.noise if isinstance(self.noise, Noise) else Noise()
+
+    @property
+    def fixed_sigma(self) -> float | None:
+        return None if self.noise is None or isinstance(self.noise, Noise) else self.noise
+
+    @property
+    def fixed_lam(self) -> float | None:
+        if self.prior.scale is not None and self.fixed_sigma is not None:
+            return float(self.prior.lam_from(self.fixed_sigma, self.prior.scale))
+        return self.prior.fixed_lam
+
+    def train(self, data: Data, design: Design | None = None) -> Training | BlockTraining:
+        """This recipe on these rows, ready for the engines. The design is learned from them unless it is given."""
+        design, X = self.learn_design(data) if design is None else (design, design.matrix(data.values))
+        if design.only_plain and data.weights is None and self.noise_model == Noise():
+            return self._train_plain(data, design, X)
+        return BlockTraining.of(data, design, X, self.prior, self.noise_model, self.fixed_sigma, self.intercept)
+
+    def _train_plain(self, data: Data, design: Design, X: Array) -> Training:
         root = self.prior.root(design, data.values)
         with one_blas_thread():
             reduced = Reduced.of(X if root is None else X @ root, data.y, self.intercept)
-        training = Training(data, design, reduced, root, self.prior, self.noise, self.noise)
-        if self.noise is not None or not reduced.exact_fit:
+        training = Training(data, design, reduced, root, self.prior, self.fixed_sigma, self.fixed_sigma)
+        if self.fixed_sigma is not None or not reduced.exact_fit:
             return training
         distinct = np.unique(np.column_stack([X, data.y]), axis=0, return_index=True)[1]
-        if len(distinct) == len(data.y) or (alone := self.train(data.take(distinct))).stand_in:
+        repeats = len(data.y) - len(distinct)
+        if not repeats or (alone := self.train(data.take(distinct))).stand_in:
             return replace(training, noise=reduced.rounding_noise, stand_in="noiseless")
         # Only repeated rows made the fit look exact. One repeat still leaves sigma a proper posterior.
-        return (
-            training if len(data.y) - len(distinct) == 1 else replace(training, noise=alone.sigma, stand_in="repeats")
-        )
+        return training if repeats == 1 else replace(training, noise=alone.sigma, stand_in="repeats")
 
-    def to_pymc(self, X: Any, y: Any) -> Any:
-        """A plain `pm.Model`. Its `pm.Data` "X" holds the design matrix, not the raw table: see `design`."""
-        return self.pymc_model(self.prepare(X, y))
+    def to_pymc(self, X: Any, y: Any, **options: Any) -> Any:
+        """A plain `pm.Model`. Its `pm.Data` "X" holds the design matrix, not the raw table: see `design`.
 
-    def pymc_model(self, data: Data) -> Any:
-        from bayesreg.graphs.regression import full_model
+        `options` are those of `fit` that describe the table, such as groups, time and weights.
+        """
+        return self.train(self.prepare(X, y, **options)).pymc_model()
 
-        training = self.train(data)
-        design = training.design
-        return full_model(training.problem(), design.matrix(data.values), data.y, design.names, training.root)
+    def find_map(self, X: Any, y: Any, *, seed: int | None = 0, **options: Any) -> Mode:
+        """The exact MAP. What is learned, be it lam or any other scale, is held at its posterior median.
 
-    def find_map(self, X: Any, y: Any, *, seed: int | None = 0) -> Mode:
-        """The exact MAP. Where lam is not fixed it is the posterior median, as in `fit(X, y, seed=seed).map`."""
-        training = self.train(self.prepare(X, y))
+        The result is that of `fit(X, y, seed=seed, **options).map`, without sampling where nothing has to be held.
+        """
+        require_penalty(self.prior)
+        training = self.train(self.prepare(X, y, **options))
         lam = self.fixed_lam
-        if lam is not None or self.prior.penalty is None:
-            return _mode(training, lam or 0.0, conditional=False)
+        if lam == 0 or (lam is not None and not training.holds_anything):
+            return Mode.of(training.held(), self.noise_model, lam, conditional=False)
         fit = self.fit_training(training, 1000, 4, "auto", seed)
         for message in fit.cautions():
             warnings.warn(message, FitWarning, stacklevel=2)
         assert fit.map is not None
         return fit.map
 
-    def map_path(self, X: Any, y: Any, lam: Any) -> pd.DataFrame:
-        """The MAP's coefficients in the user's units, a row for each value in `lam`."""
-        lams, training = lam_grid(lam), self.train(self.prepare(X, y))
-        values = training.design.in_user_units(training.reduced.offset, training.path(lams)[0])
-        return pd.DataFrame(values, index=pd.Index(lams, name="lam"), columns=["intercept", *training.design.names])
+    def map_path(self, X: Any, y: Any, lam: Any, **options: Any) -> pd.DataFrame:
+        """The MAP's coefficients in the user's units, a row for each value in `lam`.
 
-    @property
-    def fixed_lam(self) -> float | None:
-        if self.prior.scale is not None and self.noise is not None:
-            return float(self.prior.lam_from(self.noise, self.prior.scale))
-        return self.prior.fixed_lam
+        Any other scales are held at their posterior medians under the learned ridge.
+        """
+        lams = lam_grid(lam)
+        maps = self.maps(self.train(self.prepare(X, y, **options)).held(), lams)
+        assert maps.design is not None
+        values = maps.design.in_user_units(maps.intercept, maps.w)
+        return pd.DataFrame(values, index=pd.Index(lams, name="lam"), columns=maps.design.units.names)
+
+    def maps(self, held: Training, lams: Array) -> LinearPredictive:
+        """The MAPs along lam, as if each were a draw."""
+        return LinearPredictive.of(held.maps(lams), held.design, self.noise_model)
 
     def fit_data(
         self, data: Data, *, draws: int, chains: int, engine: str, seed: int | None, quick: bool = False
@@ -96,35 +155,18 @@ class Regression(Estimator[Fit]):
         return self.fit_training(self.train(data), draws, chains, engine, seed, quick)
 
     def fit_training(
-        self, training: Training, draws: int, chains: int, engine: str, seed: int | None, quick: bool = False
+        self,
+        training: Training | BlockTraining,
+        draws: int,
+        chains: int,
+        engine: str,
+        seed: int | None,
+        quick: bool = False,
     ) -> Fit:
         seed = resolve_seed(seed)
-        engine, rng = choose_engine(self.prior, engine), generator(seed)
-        result = sample(training.problem(), engine, draws, chains, rng, quick)
-        lams, lam = self.prior.lam_from(result.sigma, result.scale), self.fixed_lam
-        scalars = {
-            "intercept": training.reduced.draw_intercept(result.sigma, rng),
-            "sigma": result.sigma,
-            "scale": result.scale,
-            "lam": lams,
-        }
-        vectors = {"w": training.weights(result.w), **result.latents}
-        stats = {"diverging": np.zeros((chains, draws), dtype=bool)} | result.stats
-        samples: dict[str, Any] = {
-            "posterior": {name: ((*SAMPLE_DIMS, "feature"), values) for name, values in vectors.items()}
-            | {name: (SAMPLE_DIMS, values) for name, values in scalars.items()},
-            "sample_stats": {name: (SAMPLE_DIMS, values) for name, values in stats.items()},
-        }
-        info = {"engine": engine, "seed": seed, "stand_in": training.stand_in, **result.attrs}
-        mode = _mode(training, lam or float(np.median(lams)), conditional=lam is None) if self.prior.penalty else None
-        return Fit(self, training.data, training.design, samples, info, mode)
-
-
-def _mode(training: Training, lam: float, conditional: bool) -> Mode:
-    w, sigma = training.path(np.array([lam], dtype=float))
-    return Mode(
-        training.design, training.reduced.offset, w[0], float(lam), float(sigma[0]), conditional, training.data.logged
-    )
+        engine = choose_engine(self.prior, training.engines(), engine)
+        sampled = training.sample(engine, draws, chains, generator(seed), quick)
+        return Fit.of(self, training, sampled, {"engine": engine, "seed": seed})
 
 
 def lam_grid(lam: Any) -> Any:
@@ -134,23 +176,9 @@ def lam_grid(lam: Any) -> Any:
     return lams
 
 
-def choose_engine(prior: Prior, engine: str) -> str:
-    able = {"exact": prior.gaussian, "gibbs": prior.mixture is not None, "nuts": True}
-    usable = [name for name in able if able[name]]
+def choose_engine(prior: Prior, usable: list[str], engine: str) -> str:
     if engine != "auto" and engine not in usable:
-        raise InputError(f'The engine "{engine}" cannot sample the {prior.name} prior: use auto, {", ".join(usable)}.')
+        raise InputError(
+            f'The engine "{engine}" cannot sample the {prior.name} prior in this model: use auto, {", ".join(usable)}.'
+        )
     return usable[0] if engine == "auto" else engine
-
-
-def sample(problem: Problem, engine: str, draws: int, chains: int, rng: np.random.Generator, quick: bool) -> Draws:
-    """Engines are imported on use: one loads compiled code, the other PyMC."""
-    if engine == "exact":
-        with one_blas_thread():
-            return exact.sample(problem, draws, chains, rng)
-    if engine == "gibbs":
-        from bayesreg.engines.gibbs import chains as gibbs
-
-        return gibbs.sample(problem, draws, chains, rng, quick=quick)
-    from bayesreg.engines.nuts import sampling as nuts
-
-    return nuts.sample(problem, draws, chains, rng, retry=not quick)

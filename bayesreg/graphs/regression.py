@@ -1,10 +1,9 @@
-"""The model as PyMC graphs. This is the definition; the other engines are faster ways to its posterior.
+"""A plain model as PyMC graphs. This is the definition; the other engines are faster ways to its posterior.
 
-y_i           ~ Normal(intercept + x_i . w, sigma)
-w_j           ~ prior(scale)
-scale | sigma ~ HalfCauchy(sigma / sqrt(V))        V = the sum of the design columns' variances
-sigma         ~ HalfNormal(sd(y))
-intercept     ~ Normal(mean(y), 10 sd(y))
+    y_i ~ Normal(intercept + x_i . w, sigma)
+    w_j ~ prior(scale)
+
+The priors on sigma, the scale and the intercept are in common/hyperpriors.py.
 """
 
 from typing import Any
@@ -16,8 +15,10 @@ from pymc.logprob.transforms import Transform
 from scipy.sparse import sparray
 
 from bayesreg.common.arrays import Array
+from bayesreg.common.hyperpriors import WIDE, ratio_width
 from bayesreg.engines.problem import Problem, Reduced
 from bayesreg.priors.base import Prior
+from bayesreg.terms.design import Design
 
 
 class RelativeLog(Transform):
@@ -69,37 +70,54 @@ def evidence_per_weight(data: Reduced, noise: float | None) -> dict[str, Array]:
     return {"precision": precision, "pull": precision * (data.z / data.d @ data.directions)}
 
 
-def _hyperpriors(noise: Any, scale: Any, y_sd: Any, variance: Any, **options: Any) -> tuple[Any, Any]:
-    def fixed(name: str, value: Any) -> Any:
-        return pm.Deterministic(name, pt.as_tensor(value).astype("float64"))
+def hyperpriors(sigma: Any, scale: Any, sigma_width: Any, scale_width: Any, **options: Any) -> tuple[Any, Any]:
+    """The variables "sigma" and "scale". Each is fixed at the value given, or learned where that is None."""
 
-    sigma = pm.HalfNormal("sigma", y_sd, **options) if noise is None else fixed("sigma", noise)
+    def double(value: Any) -> Any:
+        return pt.as_tensor(value if isinstance(value, pt.TensorVariable) else np.float64(value))
+
+    if sigma is None:
+        sigma = pm.HalfNormal("sigma", double(sigma_width), **options)
+    else:
+        sigma = pm.Deterministic("sigma", double(sigma))
     if scale is None:
-        return sigma, pm.HalfCauchy("scale", sigma / variance**0.5, **options)
-    return sigma, fixed("scale", scale)
+        return sigma, pm.HalfCauchy("scale", sigma * double(scale_width), **options)
+    return sigma, pm.Deterministic("scale", double(scale))
 
 
-def full_model(problem: Problem, X: Array, y: Array, names: list[str], root: sparray | None) -> pm.Model:
+def plain_weights(prior: Prior, scale: Any, size: int, root: sparray | None, transform: Transform | None) -> Any:
+    """The variable "w"."""
+    if root is not None:
+        return pm.MvNormal("w", 0, chol=scale * _lower_root(root.toarray()), dims="feature")
+    options = {} if transform is None else {"transform": transform}
+    return pm.modelcontext(None).register_rv(prior.distribution(scale, size), "w", dims=("feature",), **options)
+
+
+def add_coefficients(design: Design, intercept: Any, weights: Any) -> None:
+    """The variable "coef": the intercept and the weights in the user's units."""
+    matrix = design.units.matrix.tocoo()
+    rows, columns = (np.asarray(index, dtype=np.int64) for index in matrix.coords)
+    coefficients = pt.zeros(matrix.shape[0])[rows].inc(matrix.data * weights[columns])
+    pm.Deterministic("coef", coefficients[0].inc(intercept), dims="coefficient")
+
+
+def full_model(problem: Problem, design: Design, X: Array, y: Array, root: sparray | None) -> pm.Model:
     """The model that users get: every row is in it, and "X" can be swapped for new rows of the design."""
     data, prior = problem.data, problem.prior
-    with pm.Model(coords={"feature": names}) as model:
-        design = pm.Data("X", X, dims=("obs", "feature"))
-        noise, width = (None if value is None else np.float64(value) for value in (problem.noise, problem.scale))
-        sigma, scale = _hyperpriors(noise, width, np.float64(data.y_sd), np.float64(data.variance))
+    with pm.Model(coords={name: design.coords[name] for name in ("feature", "coefficient")}) as model:
+        matrix = pm.Data("X", X, dims=("obs", "feature"))
+        sigma, scale = hyperpriors(problem.noise, problem.scale, data.y_sd, ratio_width(data.variance))
         pm.Deterministic("lam", prior.lam_from(sigma, scale))
-        if root is not None:
-            w = pm.MvNormal("w", 0, chol=scale * _lower_root(root.toarray()), dims="feature")
-        elif prior.spiky:  # the centred form would diverge under any NUTS
-            transform = PartlyCentred(**evidence_per_weight(data, problem.noise))
-            w = model.register_rv(prior.distribution(scale, len(names)), "w", dims=("feature",), transform=transform)
-        else:
-            w = model.register_rv(prior.distribution(scale, len(names)), "w", dims=("feature",))
+        # Under a spiky prior, the centred form would diverge under any NUTS.
+        transform = PartlyCentred(**evidence_per_weight(data, problem.noise)) if prior.spiky else None
+        w = plain_weights(prior, scale, X.shape[1], root, transform)
         if data.intercept:
-            intercept = pm.Normal("intercept", np.float64(data.y_mean), np.float64(10 * data.y_sd))
+            intercept = pm.Normal("intercept", np.float64(data.y_mean), np.float64(WIDE * data.y_sd))
         else:
             intercept = pm.Deterministic("intercept", pt.zeros(()))
-        mu = pm.Deterministic("mu", intercept + design @ w, dims="obs")
-        pm.Normal("y", mu, sigma, observed=y, shape=design.shape[0], dims="obs")
+        add_coefficients(design, intercept, w)
+        mu = pm.Deterministic("mu", intercept + matrix @ w, dims="obs")
+        pm.Normal("y", mu, sigma, observed=y, shape=matrix.shape[0], dims="obs")
     return model
 
 
@@ -113,7 +131,7 @@ def reduced_inputs(problem: Problem) -> dict[str, Any]:
     data = problem.data
     inputs = {"directions": data.directions, "d": data.d, "z": data.z, "rss": data.rss, "dof": data.dof}
     inputs |= {"y_sd": data.y_sd} if problem.noise is None else {"fixed_noise": problem.noise}
-    inputs |= {"variance": data.variance} if problem.scale is None else {"fixed_scale": problem.scale}
+    inputs |= {"scale_width": ratio_width(data.variance)} if problem.scale is None else {"fixed_scale": problem.scale}
     return inputs | (evidence_per_weight(data, problem.noise) if problem.prior.spiky else {})
 
 
@@ -126,7 +144,7 @@ def reduced_model(prior: Prior, inputs: dict[str, Any]) -> pm.Model:
         data = {name: pm.Data(name, np.asarray(value, dtype=float)) for name, value in inputs.items()}
         V, d, z, columns = data["directions"], data["d"], data["z"], model.dim_lengths["feature"]
         fixed = data.get("fixed_noise"), data.get("fixed_scale")
-        sigma, scale = _hyperpriors(*fixed, data.get("y_sd"), data.get("variance"), default_transform=RelativeLog())
+        sigma, scale = hyperpriors(*fixed, data.get("y_sd"), data.get("scale_width"), default_transform=RelativeLog())
         weights, standardised = prior.distribution(scale, columns), pm.Flat("standardised", dims="feature")
         if prior.spiky:
             transform = PartlyCentred(data["precision"], data["pull"])

@@ -5,9 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from bayesreg.common.arrays import Array, Indices, chunks
+from bayesreg.noise.base import LOG_ROOT_TWO_PI
 from bayesreg.terms.rows import Rows
-
-LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
 
 class Predictive(ABC):
@@ -45,6 +44,13 @@ class Predictive(ABC):
             ends = np.quantile(new, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
             out[:, part] = self.means(rows[part]).mean(axis=0), new.std(axis=0), *ends
         return out
+
+    def band(self, rows: Rows, prob: float) -> Array:
+        """The ends of the regression function's equal-tailed interval, without the noise: (2, rows)."""
+        ends = np.empty((2, len(rows)))
+        for part in chunks(len(rows), len(self)):
+            ends[:, part] = np.quantile(self.means(rows[part]), [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+        return ends
 
     def halves(self, rows: Rows) -> tuple[Array, Array]:
         """The regression function's mean over each half of the draws, (2, rows), and its variance over all."""

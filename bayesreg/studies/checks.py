@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesreg.common.arrays import Array, subsample
+from bayesreg.common.arrays import Array, chunks, subsample
+from bayesreg.common.hyperpriors import WIDE, log_half_cauchy, log_half_normal, ratio_width
 from bayesreg.engines.convergence import Convergence
 from bayesreg.engines.problem import Draws
 from bayesreg.fitting.base import SAMPLE_DIMS
+from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.fit import Fit
-from bayesreg.fitting.training import Training
 
 SENSITIVE = 0.05  # Kallioinen et al. 2023
 MOST_VARIABLES = 25
@@ -21,8 +22,8 @@ SIGNIFICANT = 0.01
 
 
 def largest_effects(fits: list[Fit], count: int) -> list[int]:
-    """The features with the largest posterior mean weight in any of the fits, in the design's order."""
-    sizes = np.abs(np.array([fit.predictive.w.mean(axis=0) for fit in fits])).max(axis=0)
+    """The plain features with the largest posterior mean weight in any of the fits, in the design's order."""
+    sizes = np.abs([fit.predictive.w[:, fit.design.plain].mean(axis=0) for fit in fits]).max(axis=0)
     return sorted(np.argsort(-sizes, kind="stable")[:count].tolist())
 
 
@@ -31,22 +32,50 @@ def _variables(fit: Fit, features: list[int]) -> dict[str, Array]:
     return weights | {name: fit.draws(name) for name in fit.learned}
 
 
-def prior_sensitivity(fit: Fit, training: Training) -> pd.DataFrame:
-    """ArviZ's power-scaling: how far each variable moves as the top-level priors, or the likelihood, are raised to
-    a power. The weights' own prior is top-level only where its scale is fixed."""
+def _log_top_priors(fit: Fit) -> Array:
+    """For each draw. The weights' own prior is top-level only where its scale is fixed."""
+    prior = fit.estimator.prior
+    data = fit.held.reduced  # whose y_sd and variance set the widths of sigma's prior and the scale's
+    draws = {name: np.concatenate(values) for name, values in fit.posterior.items() if name != "group_effect"}
+    sigma = draws["sigma"]
+
+    def half_cauchy(scale: Array, width: Array) -> Array:
+        return log_half_cauchy(np.log(scale / width)) - np.log(scale)
+
+    total = np.zeros(len(sigma))
+    if "intercept" in fit.learned:
+        total -= ((draws["intercept"] - fit.data.y.mean()) / (WIDE * (fit.data.y.std() or 1))) ** 2 / 2
+    if "sigma" in fit.learned:
+        total += log_half_normal(np.log(sigma / data.y_sd)) - np.log(sigma)
+    if "scale" in fit.learned:
+        total += half_cauchy(draws["scale"], sigma * ratio_width(data.variance))
+    elif prior.penalty and "w" in draws:
+        penalties = prior.penalty.of_each(fit.held.whitened_weights(draws["w"])).sum(axis=1)
+        total -= prior.lam_from(1, draws["scale"]) * penalties
+    if isinstance(fit.training, BlockTraining):
+        problem = fit.training.as_given
+        for name, widths in {"block_scale": problem.block_widths, "group_scale": problem.group_widths}.items():
+            if name in draws:
+                total += half_cauchy(draws[name], sigma[:, None] * widths).sum(axis=1)
+    return total
+
+
+def _log_likelihood(fit: Fit) -> Array:
+    """Of all the rows, for each draw."""
+    draws = fit.predictive
+    rows = len(fit.data.y)
+    if not fit.plain:
+        return np.sum([fit.log_likelihood(np.arange(rows)[part]).sum(axis=1) for part in chunks(rows, len(draws))], 0)
+    data = fit.held.reduced
+    squares = data.residual_squares(fit.held.whitened_weights(draws.w)) + rows * (draws.intercept - data.offset) ** 2
+    return -rows * np.log(draws.sigma) - squares / (2 * draws.sigma**2)
+
+
+def prior_sensitivity(fit: Fit) -> pd.DataFrame:
+    """ArviZ's power-scaling: how far each variable moves as the top-level priors, or the likelihood, are raised."""
     from arviz_stats import psense
 
-    data, prior, draws = training.reduced, fit.estimator.prior, fit.predictive
-    sigma, scale, w = draws.sigma, fit.draws("scale").ravel(), training.whitened_weights(draws.w)
-    log_prior = -(((draws.intercept - data.offset) / (10 * data.y_sd)) ** 2) / 2
-    if "sigma" in fit.learned:
-        log_prior -= (sigma / data.y_sd) ** 2 / 2
-    if "scale" in fit.learned:
-        log_prior -= np.log(sigma) + np.log1p(data.variance * (scale / sigma) ** 2)
-    elif prior.penalty:
-        log_prior -= prior.lam_from(1, scale) * prior.penalty.of_each(w).sum(axis=1)
-    squares = data.residual_squares(w) + data.rows * (draws.intercept - data.offset) ** 2
-    totals = {"log_prior": log_prior, "log_likelihood": -data.rows * np.log(sigma) - squares / (2 * sigma**2)}
+    totals = {"log_prior": _log_top_priors(fit), "log_likelihood": _log_likelihood(fit)}
     variables = _variables(fit, largest_effects([fit], MOST_VARIABLES))
     groups = {
         group: xr.Dataset({"total": (SAMPLE_DIMS, values.reshape(fit.shape))}) for group, values in totals.items()
@@ -108,7 +137,7 @@ def misfits(fit: Fit) -> list[Misfit]:
     return found
 
 
-def agreement(fit: Fit, training: Training, reference: Draws) -> pd.DataFrame:
+def agreement(fit: Fit, reference: Draws) -> pd.DataFrame:
     """Each variable's posterior in the fit and in other draws. `z` is the gap in means, in Monte Carlo errors.
 
     Sigma and scale are compared in logs: scale's posterior can be too heavy-tailed to have a mean.
@@ -122,7 +151,7 @@ def agreement(fit: Fit, training: Training, reference: Draws) -> pd.DataFrame:
         return values.mean(axis=(1, 2)), values.std(axis=(1, 2)), array_stats.mcse(values)
 
     mean, sd, error = summarise(fit.draws("w"), [fit.draws(name) for name in hyper])
-    theirs = summarise(training.weights(reference.w), [getattr(reference, name) for name in hyper])
+    theirs = summarise(fit.held.weights(reference.w), [getattr(reference, name) for name in hyper])
     gap = mean - theirs[0]
     columns = {"gap_in_sds": gap / theirs[1], "sd_ratio": sd / theirs[1], "z": gap / np.hypot(error, theirs[2])}
     return pd.DataFrame(columns, index=[*(f"w[{name}]" for name in fit.design.names), *hyper])

@@ -44,7 +44,7 @@ def _label(basis: Basis | None) -> str:
 
 
 def _errors_along_lam(model: Regression, training: Data, validation: Data) -> pd.DataFrame:
-    problem = model.train(training)
+    problem = model.train(training).held()
     lams = np.append(0, lam_range(problem, problem.reduced.d.max(initial=1) ** 2 * 1e-4, 25))
     columns = {
         "model": _label(model.basis),
@@ -87,7 +87,9 @@ def _validation_route(models: list[Regression], training: Data, validation: Data
 
 def _bayesian_route(models: list[Regression], seen: Data) -> tuple[pd.Series, Regression]:
     """The basis with the highest evidence under a learned ridge; the prior then learns its own strength."""
-    evidence = [Hyperposterior(replace(model, prior=Ridge()).train(seen).problem()).log_evidence for model in models]
+    evidence = [
+        Hyperposterior(replace(model, prior=Ridge()).train(seen).held().problem()).log_evidence for model in models
+    ]
     labels = [_label(model.basis) for model in models]
     return pd.Series(evidence, index=labels, name="log_evidence"), models[int(np.argmax(evidence))]
 

@@ -1,6 +1,7 @@
 """Rows that are not independent: groups, whose rows share an effect, and series, whose noise lingers."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,14 @@ class Grouping:
         return np.column_stack([np.ones(len(X)), X[:, list(self.slopes)]])
 
 
+class Links(NamedTuple):
+    """How the training rows follow one another in time."""
+
+    order: Indices  # the rows, earliest first
+    previous: Indices  # for each row, the one before it,
+    gaps: Array  # and the steps since then: infinite for the first
+
+
 @dataclass(frozen=True)
 class Series:
     """Noise that is AR(1): at rows `gap` steps apart, its correlation is rho^gap."""
@@ -48,8 +57,7 @@ class Series:
         step = float(np.quantile(spacings, 0.5, method="lower")) if len(spacings) else 1.0
         return cls(column, step, float(np.fmax.reduce(times)))
 
-    def links(self, values: Array) -> tuple[Indices, Array]:
-        """For each training row, the row before it in time and the gap to that, which is infinite for the first."""
+    def links(self, values: Array) -> Links:
         order = np.argsort(values[:, self.column], kind="stable")
         times = values[order, self.column]
         gaps = self._in_steps(np.diff(times, prepend=-np.inf))
@@ -57,7 +65,7 @@ class Series:
         _, moment, counts = np.unique(times, return_inverse=True, return_counts=True)
         gaps = np.where(gaps == 0, 1 / counts[moment], gaps)
         place = np.argsort(order)
-        return np.roll(order, 1)[place], gaps[place]
+        return Links(order, np.roll(order, 1)[place], gaps[place])
 
     def ahead(self, values: Array) -> Array:
         """For new rows, the steps since the last training row; infinite for those that are not later."""

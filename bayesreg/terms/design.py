@@ -123,6 +123,34 @@ class Design:
         return slice(0, int((self.expansion.partners[self.kept] < 0).sum()))
 
     @property
+    def marks_gap(self) -> Mask:
+        """Which design columns say whether a cell is missing."""
+        return (self.expansion.own <= self.kept) & (self.kept < self.expansion.own + len(self.expansion.gappy))
+
+    @property
+    def only_plain(self) -> bool:
+        return not (self.free_count or self.blocks or self.grouping or self.series)
+
+    @cached_property
+    def coords(self) -> dict[str, list[str]]:
+        """The labels along each dimension that a variable of the model can have."""
+        coords = {
+            "column": self.names,
+            "feature": self.names[self.plain],
+            "free_feature": self.names[self.free],
+            "block_feature": self.names[self.in_blocks],
+            "block": [block.name for block in self.blocks],
+            "noise_feature": self.names[self.main_effects],
+            "coefficient": self.units.names,
+        }
+        if self.grouping:
+            levels = self.columns[self.grouping.column].levels
+            # A resample numbers its groups anew, so it can have more of them than the table has names.
+            coords["group"] = [levels[code] if code < len(levels) else f"#{code}" for code in self.grouping.seen]
+            coords["group_term"] = ["intercept", *(self.names[column] for column in self.grouping.slopes)]
+        return {name: labels for name, labels in coords.items() if labels}
+
+    @property
     def average_row(self) -> Array:
         """The training rows' mean on the design's scale. A missing cell takes its values from here."""
         return (self.fill - self.centre) / self.spread

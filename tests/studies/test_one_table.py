@@ -117,7 +117,7 @@ def test_misfits_are_found_and_not_imagined(kind):
 def test_power_scaling_flags_a_prior_that_fights_the_data():
     def sensitivity(prior):
         fit = br.Regression(prior).fit(*simulate(100, 3))
-        return checks.prior_sensitivity(fit, fit.estimator.train(fit.data)).loc["w[x1]", "prior"]
+        return checks.prior_sensitivity(fit).loc["w[x1]", "prior"]
 
     assert sensitivity(br.Ridge()) < checks.SENSITIVE < sensitivity(br.Ridge(scale=0.2))
 

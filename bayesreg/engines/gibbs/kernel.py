@@ -17,16 +17,13 @@ from numba import types
 from numpy.random import Generator
 
 from bayesreg.common.arrays import Array, Indices
-from bayesreg.engines.compiled import dot, kernel, multiple
+from bayesreg.engines.compiled import LOG_DENSITY, PRECISIONS, REFRESH, dot, kernel, multiple
 from bayesreg.engines.gibbs.moves import SCALE, SIGMA, block, given_weights, sweep_columns, sweep_directions
 
 # A plan's steps. DIRECTIONS needs a square V. Any number from 0 up is a block, with that many turns.
 DIRECTIONS, COLUMNS = -1, -2
 
 RNG, VECTOR, MATRIX, FLOAT = numba.typeof(np.random.default_rng(0)), types.f8[::1], types.f8[:, ::1], types.f8
-REFRESH = types.void(RNG, VECTOR, FLOAT, VECTOR, VECTOR)
-PRECISIONS = FLOAT(VECTOR, FLOAT, VECTOR, VECTOR)
-LOG_DENSITY = FLOAT(VECTOR, FLOAT, VECTOR)
 DATA = types.Tuple((MATRIX, VECTOR, VECTOR, types.UniTuple(FLOAT, 4), types.UniTuple(types.b1, 2)))
 WORK = types.Tuple((MATRIX, types.f8[:, :, ::1], types.i4[::1]))
 

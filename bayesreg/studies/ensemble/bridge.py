@@ -29,7 +29,9 @@ def bridge(
     """
     import pymc as pm
 
-    noise = regression.noise
+    noise = regression.fixed_sigma
+    if regression.terms:
+        raise InputError("The bridge draws truths from a fixed prior, and terms have learned scales: leave them out.")
     if noise is None or not regression.fixed_lam:
         raise InputError("The bridge draws truths from a fixed prior: give the regression noise, and a scale or lam.")
     require_count("truths", truths, least=2)

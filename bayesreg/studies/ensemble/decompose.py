@@ -14,6 +14,7 @@ from bayesreg.common.parallel import each, one_blas_thread
 from bayesreg.engines.map.paths import many_paths
 from bayesreg.fitting.base import Estimator, resolve_seed
 from bayesreg.fitting.regression import Regression, lam_grid
+from bayesreg.noise.base import Noise
 from bayesreg.studies.ensemble.members import Member, Study
 from bayesreg.studies.ensemble.problems import Ensemble, Resampling, Simulation
 from bayesreg.studies.ensemble.tally import Tally, average, standard_error
@@ -119,7 +120,9 @@ def _members(ensemble: Ensemble, seed: int) -> Iterator[Member]:
             scored = np.flatnonzero(~np.isin(ensemble.table_rows, taken))
         data = batch.table or ensemble.data(batch.values[0], batch.y[0])
         known = truth if distinct is None else None
-        yield Member(data, scored, ensemble.points[scored], known, batch.targets[0, scored], (seed, index), distinct)
+        weights = None if ensemble.weights is None else ensemble.weights[scored]
+        targets = batch.targets[0, scored]
+        yield Member(data, scored, ensemble.points[scored], known, targets, (seed, index), distinct, weights)
 
 
 def _member_by_member(study: Study, ensemble: Ensemble, datasets: int, seed: int, workers: int | None) -> Findings:
@@ -166,6 +169,8 @@ def _shares_a_basis(study: Study, ensemble: Ensemble) -> bool:
     """Whether every fit is a MAP that mixes the same few curves, so that no fit need be drawn point by point."""
     model = study.model
     if not isinstance(model, Regression) or study.posterior or study.estimators != ("map",):
+        return False
+    if model.terms or model.noise_model != Noise():
         return False
     basis = model.basis
     features = ensemble.points.shape[1] * (basis.width_in_features if basis else 1)

@@ -1,7 +1,7 @@
 """One member of an ensemble: fit its data set at every lam, and say what the fits and posteriors predict."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from scipy.special import ndtr
 from bayesreg.common.arrays import Array, Indices, generator, subsample
 from bayesreg.common.errors import InputError
 from bayesreg.engines.exact import Conditional, Hyperposterior
-from bayesreg.engines.problem import Problem
 from bayesreg.fitting.base import Estimator
-from bayesreg.fitting.regression import Regression, choose_engine, sample
+from bayesreg.fitting.block_training import BlockTraining
+from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
 from bayesreg.predictions.base import Predictive, covers, log_mean_exp, normal_log_density
 from bayesreg.predictions.linear import LinearPredictive
@@ -37,6 +37,7 @@ class Member:
     targets: Array
     seed: tuple[int, int]
     distinct: Indices | None  # of a resample: one row for each table row that it took
+    weights: Array | None = None  # the points' known precisions
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,42 +105,50 @@ class Study:
     ) -> tuple[list[Belief], tuple[Array, Array]]:
         model = self.model
         assert isinstance(model, Regression)
-        training, given = model.train(member.data), model.fixed_lam
-        X, lams = training.design.matrix(member.points), self.lams
-        if lams is None and given is not None:
-            lams = np.array([given])
+        training = model.train(member.data)
+        rows = training.design.rows(member.points, member.weights)
+        lams = self.lams
+        if lams is None and model.fixed_lam is not None:
+            lams = np.array([model.fixed_lam])
         beliefs = []
         if self.posterior or "mean" in self.estimators or lams is None:
-            beliefs = list(self._beliefs(model, training, member, training.whiten(X), few, rng))
+            beliefs = list(self._beliefs(model, training, member, rows, few, rng))
         if lams is None:
             lams = outcome.scalars["lam"] = np.array([beliefs[0].lam])
-        if model.prior.penalty is None:
+        if model.prior.penalty is None or not (self.posterior or "map" in self.estimators):
             return beliefs, (np.full((len(lams), 1), np.nan),) * 2
-        w, sigma = training.path(lams)
-        curves = outcome.curves["map"] = training.reduced.offset + w @ X.T
-        residuals = member.targets[few] - curves[:, few]
-        return beliefs, (ndtr(residuals / sigma[:, None]), normal_log_density(residuals, sigma[:, None]))
+        maps = model.maps(training.held(), lams)
+        outcome.curves["map"] = maps.means(rows)
+        targets = member.targets[few]
+        return beliefs, (maps.below(rows[few], targets), maps.log_likelihood(rows[few], targets))
 
     def _beliefs(
-        self, model: Regression, training: Training, member: Member, X: Array, few: Indices, rng: np.random.Generator
+        self,
+        model: Regression,
+        training: Training | BlockTraining,
+        member: Member,
+        rows: Rows,
+        few: Indices,
+        rng: np.random.Generator,
     ) -> Iterator[Belief]:
-        if member.distinct is not None and model.noise is None:
+        if member.distinct is not None and model.fixed_sigma is None:
             # A resample repeats rows exactly, which would pass for an absence of noise.
-            training = replace(training, noise=model.train(member.data.take(member.distinct)).sigma)
-        engine, data = choose_engine(model.prior, "auto"), training.reduced
-        exact = _ExactBeliefs(training, X, member, few) if engine == "exact" else None
+            training = training.with_sigma(model.train(member.data.take(member.distinct)).sigma)
+        engine = training.engines()[0]
+        exact = None
+        if isinstance(training, Training) and engine == "exact":
+            exact = _ExactBeliefs(training, training.whiten(rows.X), member, few)
         for lam in [model.prior.fixed_lam] if self.lams is None else self.lams:
             if lam == 0:  # no proper prior, so no posterior
-                yield Belief(*[np.full(len(X), np.nan)] * 4, *[np.full(len(few), np.nan)] * 2, 0.0)  # type: ignore[call-arg, arg-type]
+                yield Belief(*[np.full(len(rows), np.nan)] * 4, *[np.full(len(few), np.nan)] * 2, 0.0)  # type: ignore[call-arg, arg-type]
             elif exact:
-                yield exact.at(training.problem(lam))
+                yield exact.at(lam)
             else:
-                draws = sample(training.problem(lam), engine, self.draws // 2, 2, rng, quick=True)
-                sigma, w = draws.sigma.ravel(), draws.w.reshape(-1, data.columns)
-                median = np.median(model.prior.lam_from(sigma, draws.scale.ravel()))
-                yield _from_draws(
-                    LinearPredictive(data.draw_intercept(sigma, rng), w, sigma), Rows(X), member, few, median
-                )
+                posterior = training.sample(engine, self.draws // 2, 2, rng, quick=True, lam=lam).posterior
+                pooled = {name: np.concatenate(values) for name, values in posterior.items()}
+                median = float(np.median(model.prior.lam_from(pooled["sigma"], pooled["scale"])))
+                predictive = LinearPredictive.of(pooled, training.design, model.noise_model)
+                yield _from_draws(predictive, rows, member, few, median)
 
     def _fit_custom(
         self, member: Member, few: Indices, rng: np.random.Generator, outcome: Outcome
@@ -171,15 +180,18 @@ class _ExactBeliefs:
     """Under a Gaussian prior, f at a point is a mixture of a few normals, one for each node of (sigma, scale)."""
 
     def __init__(self, training: Training, X: Array, member: Member, few: Indices) -> None:
-        self.data, self.member, self.few = training.reduced, member, few
+        self.training = training
+        self.data = training.reduced
+        self.member = member
+        self.few = few
         self.seen = self.data.directions @ X.T
         self.squares = self.seen**2
         self.unseen = np.maximum(np.einsum("pj,pj->p", X, X) - self.squares.sum(axis=0), 0)
         self.unseen *= len(self.data.d) < self.data.columns
 
-    def at(self, problem: Problem) -> Belief:
+    def at(self, lam: float | None) -> Belief:
         data, few, truth = self.data, self.few, self.member.truth
-        sigma, scale = Hyperposterior(problem).nodes(NODES)
+        sigma, scale = Hyperposterior(self.training.problem(lam)).nodes(NODES)
         weights, noise = Conditional.of(data, sigma, scale), sigma[:, None] ** 2
         centres = data.offset + weights.mean @ self.seen
         variances = (

@@ -1,0 +1,1 @@
+"""The Gibbs sampler for models with more than plain columns: terms, groups, time, weights or another noise."""

@@ -1,0 +1,1 @@
+"""The noise models, a file for each. `Noise` itself is constant Gaussian noise."""
