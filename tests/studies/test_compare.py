@@ -106,6 +106,26 @@ def test_every_row_of_a_long_table_counts_at_every_seed():
         assert comparison.table.loc["line", "elpd_diff"] == pytest.approx(-gap, abs=0.5)
 
 
+def test_a_long_tables_shortcut_matches_the_closed_form():
+    X, y = simulate(3000, 20)
+    X[0, 0] = 150
+    Z = np.column_stack([np.ones(3000), standardised(X)])
+    solved = np.linalg.solve(Z.T @ Z + np.diag([0] + [400] * 20), Z.T)
+    slack = 1 - np.einsum("rc,cr->r", Z, solved)
+    exact = stats.norm.logpdf((y - Z @ (solved @ y)) / slack, 0, 2 / np.sqrt(slack))
+    loo = br.compare({"it": br.Regression(br.Ridge(scale=0.1), noise=2).fit(X, y)}).loo["it"]
+    assert loo.elpd[0] == pytest.approx(exact[0])
+    assert loo.elpd.sum() == pytest.approx(exact.sum(), abs=2)
+
+
+@pytest.mark.slow
+def test_latents_add_little_noise_to_a_long_tables_score():
+    """With no effect at all, the prior decides the weights, however many rows there are."""
+    X, y = np.split(np.random.default_rng(0).normal(size=(100_000, 41)), [40], axis=1)
+    fits = {seed: br.Regression(br.Horseshoe()).fit(X, y[:, 0], seed=seed) for seed in range(4)}
+    assert br.compare(fits).table["elpd_diff"].min() > -1
+
+
 def test_compare_refuses_different_rows():
     X, y = simulate(30, 2)
     with pytest.raises(br.InputError, match="different targets or rows"):

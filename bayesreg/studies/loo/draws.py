@@ -1,4 +1,4 @@
-"""What each posterior draw says of a row, in the two forms that importance sampling can start from."""
+"""What each posterior draw says of a row, in the three forms that importance sampling can start from."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -14,6 +14,10 @@ from bayesreg.fitting.fit import Fit
 from bayesreg.predictions.base import normal_log_density
 from bayesreg.studies.loo.closed_form import EvenRows, in_proportion
 
+LONG_TABLE = 2000
+ROWS_FOR_A_COLUMN = 30
+MOST_SWAY = 0.3  # about the square of how many posterior sds a row moves the fit by
+
 
 @dataclass(frozen=True, eq=False)
 class Terms:
@@ -25,7 +29,9 @@ class Terms:
 
 
 class Source(ABC):
-    fewest_draws: int  # that keep the Monte Carlo error of a table's whole score near 1
+    # Enough to keep the Monte Carlo error of a table's whole score below 1, and as many as are of any use.
+    fewest_draws: int
+    most_draws: int
 
     @abstractmethod
     def seconds_a_draw(self, rows: int) -> float:
@@ -40,6 +46,7 @@ class Likelihood(Source):
     """p(y_i | all the parameters), which any model has."""
 
     fewest_draws = 200
+    most_draws = 4000
 
     def __init__(self, fit: BaseFit) -> None:
         self.fit = fit
@@ -57,17 +64,18 @@ class Likelihood(Source):
 class Integrated(Source):
     """p(y_i | the other rows, the scales and latents). With the weights integrated out, it varies far less."""
 
-    fewest_draws = 8
+    most_draws = 400
 
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
         self.rng = generator(fit.info["seed"])
         self.table = fit.design.rows_of(fit.data)
+        self.sigma = _first_rows_noise(fit)
         self.X = self.table.X if fit.root is None else self.table.X @ fit.root
         ends = np.array([0, len(fit.predictive) - 1])
         noise = fit.predictive.take(ends).noise_sd(self.table)
         self.one_svd = in_proportion(noise) and in_proportion(fit.prior_precisions(ends, self.rng))
-        self.sigma = fit.predictive.noise_sd(self.table[:1])[:, 0]
+        self.fewest_draws = 16 if self.one_svd else 100
         # Unless the noise's shape is itself learned, the rows need be evened out only once.
         self.even = self._evened(self.X, noise[0]) if in_proportion(noise) else None
 
@@ -85,9 +93,7 @@ class Integrated(Source):
         return 4e-5 + 2e-10 * short**3 + rows * (8e-8 + 2e-9 * short + 5e-11 * short**2)
 
     def terms(self, rows: Indices, draws: int) -> Iterator[Terms]:
-        # The noise matters most to a score, so even a few draws should span its range.
-        chosen = np.argsort(self.sigma, kind="stable")[_evenly(len(self.sigma), draws)]
-        errors, sds = self._left_out(rows, chosen)
+        errors, sds = self._left_out(rows, _across_the_noise(self.fit, draws))
         for part in chunks(len(rows), draws):
             means = self.fit.data.y[rows[part]] - errors[:, part]
             yield _normal_terms(rows[part], means, sds[:, part])
@@ -105,6 +111,54 @@ class Integrated(Source):
 
     def _evened(self, X: Array, noise: Array) -> EvenRows:
         return EvenRows.of(X, self.fit.data.y, noise / noise[0], self.fit.estimator.intercept)
+
+
+class Moments(Source):
+    """p(y_i | the other rows, the noise) on a long table, where the weights' posterior is all but normal.
+
+    A row's leverage is then the posterior variance of its mean over the noise variance, and the closed form needs
+    nothing else. Both come from all the draws, at the cost of one. Rows with too much sway are given NaN.
+    """
+
+    fewest_draws = 16
+    most_draws = 64
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit = fit
+
+    @staticmethod
+    def suits(fit: Fit) -> bool:
+        long = len(fit.data.y) >= max(LONG_TABLE, ROWS_FOR_A_COLUMN * len(fit.design.kept))
+        if not (long and fit.gaussian_noise):
+            return False
+        some_rows = fit.design.rows_of(fit.data.take(_evenly(len(fit.data.y), 100)))
+        return in_proportion(fit.predictive.take(np.array([0, -1])).noise_sd(some_rows))
+
+    def seconds_a_draw(self, rows: int) -> float:
+        return rows * 8e-8
+
+    def terms(self, rows: Indices, draws: int) -> Iterator[Terms]:
+        few = self.fit.predictive.take(_across_the_noise(self.fit, draws))
+        for part in chunks(len(rows), max(draws, len(self.fit.design.kept))):
+            data = self.fit.data.take(rows[part])
+            X = self.fit.design.rows_of(data)
+            mean, _, variance = self.fit.predictive.moments(X)
+            noise = few.noise_sd(X)
+            noise_variance = np.mean(noise**2, axis=0)
+            leverage = variance / noise_variance
+            sway = leverage * (1 + (data.y - mean) ** 2 / noise_variance)
+            slack = np.where(sway < MOST_SWAY, 1 - leverage, np.nan)
+            means = np.broadcast_to(data.y - (data.y - mean) / slack, noise.shape)
+            yield _normal_terms(rows[part], means, noise / np.sqrt(slack))
+
+
+def _first_rows_noise(fit: Fit) -> Array:
+    return fit.predictive.noise_sd(fit.design.rows_of(fit.data.take(np.arange(1))))[:, 0]
+
+
+def _across_the_noise(fit: Fit, count: int) -> Indices:
+    """The noise matters most to a score, so even a few draws should span its range."""
+    return np.argsort(_first_rows_noise(fit), kind="stable")[_evenly(len(fit.predictive), count)]
 
 
 def _normal_terms(rows: Indices, means: Array, sds: Array) -> Terms:

@@ -17,13 +17,12 @@ from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.fit import Fit
 from bayesreg.predictions.base import log_mean_exp
 from bayesreg.predictions.forecast import Forecast
-from bayesreg.studies.loo.draws import Integrated, Likelihood, Source, Terms
+from bayesreg.studies.loo.draws import Integrated, Likelihood, Moments, Source, Terms
 
 # Estimated seconds, never measured ones.
 FIRST_PASS_SECONDS = 0.3
 SECOND_PASS_SECONDS = 2
 LONGEST_SECONDS = 30
-MOST_INTEGRATED_DRAWS = 400  # in the first pass
 FEWEST_SMOOTHED_DRAWS = 400
 # Log weights with a smaller sd than this have no tail to smooth.
 EVEN_SD = 0.3
@@ -45,28 +44,31 @@ class Estimates:
 def importance_sampled(fit: BaseFit, binned: bool) -> Estimates:
     """Every row's log score, in the target's own units, and PIT. `binned` scores probabilities of whole numbers."""
     rows = np.arange(len(fit.data.y))
-    total = len(fit.predictive)
+    scorer = _Scorer(fit, binned)
     with one_blas_thread(), np.errstate(all="ignore"), progress("LOO", len(rows)) as bar:
-        source: Source = Integrated(fit) if isinstance(fit, Fit) and Integrated.suits(fit) else Likelihood(fit)
-        scorer = _Scorer(fit, binned)
-        most = min(total, MOST_INTEGRATED_DRAWS) if isinstance(source, Integrated) else total
-        draws = _affordable(FIRST_PASS_SECONDS / source.seconds_a_draw(len(rows)), source.fewest_draws, most)
-        for terms in source.terms(rows, draws):
+        source = Moments(fit) if isinstance(fit, Fit) and Moments.suits(fit) else _best_source(fit, len(rows))
+        draws = np.clip(FIRST_PASS_SECONDS / source.seconds_a_draw(len(rows)), source.fewest_draws, source.most_draws)
+        for terms in source.terms(rows, int(min(draws, len(fit.predictive)))):
             scorer.score_even_rows(terms)
             bar.update(len(terms.rows))
 
         uneven = np.flatnonzero(~scorer.found.trusted)
         if len(uneven):
-            if FEWEST_SMOOTHED_DRAWS * source.seconds_a_draw(len(uneven)) > LONGEST_SECONDS:
-                source = Likelihood(fit)
-            draws = _affordable(SECOND_PASS_SECONDS / source.seconds_a_draw(len(uneven)), FEWEST_SMOOTHED_DRAWS, total)
-            for terms in source.terms(uneven, draws):
+            if not isinstance(source, Integrated):
+                source = _best_source(fit, len(uneven))
+            draws = max(SECOND_PASS_SECONDS / source.seconds_a_draw(len(uneven)), FEWEST_SMOOTHED_DRAWS)
+            for terms in source.terms(uneven, int(min(draws, len(fit.predictive)))):
                 scorer.score_with_smoothing(terms)
     return scorer.found
 
 
-def _affordable(draws: float, fewest: int, most: int) -> int:
-    return int(min(max(draws, fewest), most))
+def _best_source(fit: BaseFit, rows: int) -> Source:
+    """The closed form, where there is one and it can be afforded for that many rows."""
+    if isinstance(fit, Fit) and Integrated.suits(fit):
+        integrated = Integrated(fit)
+        if FEWEST_SMOOTHED_DRAWS * integrated.seconds_a_draw(rows) < LONGEST_SECONDS:
+            return integrated
+    return Likelihood(fit)
 
 
 class _Scorer:
