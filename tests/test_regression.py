@@ -126,7 +126,8 @@ def test_the_regressor_in_a_pipeline(diabetes):
 def test_repeated_rows_in_a_wide_table_do_not_pass_for_an_exact_fit():
     X, y = simulate(40, 100, noise=2)
     sigma = np.median(br.Regression().fit(X, y).draws("sigma"))
-    assert np.median(br.Regression().fit(np.r_[X, X[:1]], np.r_[y, y[:1]]).draws("sigma")) > 0.01 * sigma
+    one_copy = br.Regression().fit(np.r_[X, X[:1]], np.r_[y, y[:1]], copies="weigh")
+    assert np.median(one_copy.draws("sigma")) > 0.01 * sigma
     with pytest.warns(br.FitWarning, match="exact repeats"):
         fit = br.Regression().fit(np.r_[X, X[:5]], np.r_[y, y[:5]], copies="weigh")
     np.testing.assert_allclose(fit.draws("sigma"), sigma, rtol=0.1)

@@ -39,7 +39,9 @@ def named_columns(names: Sequence[str], given: Sequence[str]) -> list[str]:
 
 def training_data(arguments: Namespace, model: Estimator[Any]) -> Data:
     """The rows to fit, typed as the options say."""
-    table = pd.concat(load_example(arguments.example), axis=1) if arguments.example else read_file(arguments)
+    labels = [] if arguments.groups in ("auto", "none") else [arguments.groups]  # a float would round a long id
+    example = arguments.example
+    table = pd.concat(load_example(example), axis=1) if example else read_file(arguments, text=labels)
     names = list(table.columns)
     with about(arguments.file or arguments.example):
         target = find_column(names, arguments.target or names[-1])

@@ -4,6 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bayesreg.common.words import count, number
 from bayesreg.tables.names import listed
 
@@ -39,6 +41,7 @@ class Suspect:
     high: float
     with_row: float  # the column's slope or, for a cell of the target, the noise sd
     without_row: float
+    date: bool = False  # whether the values are days since 1970
 
 
 def sentences(data: "Data") -> list[str]:
@@ -55,11 +58,15 @@ def sentences(data: "Data") -> list[str]:
 
 def _suspect(suspect: Suspect, target: str) -> str:
     result = "the noise sd" if suspect.column == target else "the column's slope"
+    if suspect.date:
+        value, low, high = (str(np.datetime64(int(days), "D")) for days in (suspect.value, suspect.low, suspect.high))
+    else:
+        value = f"{suspect.value:.12g}"
+        low, high = (number(bound, trim=True) for bound in (suspect.low, suspect.high))
     return (
-        f'{suspect.row[0].upper()}{suspect.row[1:]} holds {suspect.value:.12g} in "{suspect.column}", which looks '
-        f"mistyped: the rest lie from {number(suspect.low, trim=True)} to {number(suspect.high, trim=True)}. The row "
-        f"is left out. By least squares {result} is {number(suspect.without_row)} without it, and "
-        f"{number(suspect.with_row)} with it (--missing none keeps it)."
+        f'{suspect.row[0].upper()}{suspect.row[1:]} holds {value} in "{suspect.column}", which looks mistyped: the '
+        f"rest lie from {low} to {high}. The row is left out (--missing none keeps it). By least squares {result} is "
+        f"{number(suspect.without_row)} without it, and {number(suspect.with_row)} with it."
     )
 
 

@@ -213,7 +213,8 @@ def _positions_in(table: Table, columns: Sequence[Column], width: int) -> list[i
             f"the new rows have {table.width} column(s) and the fit was given {width}: "
             "give the same columns in the same order, or a DataFrame with their names"
         )
-    return [j if column.position is None else column.position for j, column in enumerate(columns)]
+    positions = [j if column.position is None else column.position for j, column in enumerate(columns)]
+    return [position if position < width else None for position in positions]  # an array implies no date
 
 
 def _check_target(values: Array, name: str) -> None:

@@ -14,6 +14,7 @@ from bayesreg.tables import cells
 
 READING = "bayesreg"  # the key in DataFrame.attrs under which read_table leaves its notes
 BLOCK_CELLS = 1 << 22
+CALENDARS = (("year", "month", "day"), ("year", "month"), ("year", "quarter"))
 
 
 class Table:
@@ -24,6 +25,7 @@ class Table:
         self.named = named
         self.width = source.shape[1]
         self._reading: dict[str, Any] = {}
+        self._calendar: dict[str, int] = {}  # where the year, the month and so on are
         if isinstance(source, pd.DataFrame):
             self.index = source.index
             kinds = [dtype.kind for dtype in source.dtypes.tolist()]
@@ -38,6 +40,10 @@ class Table:
         if named and isinstance(source, pd.DataFrame):
             self.names = [str(name) for name in source.columns.tolist()]
             refuse_duplicates(self.names)
+            # A date that no single column holds comes after the real columns. It can be the time.
+            if (implied := self._implied_date(source)) is not None:
+                self.names.append(implied)
+                self.numeric.append(False)
         else:
             self.names = default_names(self.width)
 
@@ -48,6 +54,8 @@ class Table:
         return cells.infer_style(text, cells.Style())
 
     def column(self, position: int) -> pd.Series:
+        if position == self.width:
+            return self._date_from_parts() if self._calendar else self.index.to_series()
         if isinstance(self.source, pd.DataFrame):
             return self.source.iloc[:, position]
         return pd.Series(self.source[:, position])
@@ -80,6 +88,28 @@ class Table:
     def column_notes(self, name: str) -> list[str]:
         note = self._reading.get("columns", {}).get(name)
         return [note] if note else []
+
+    def _implied_date(self, frame: pd.DataFrame) -> str | None:
+        """A name for the date that the index holds, or that columns such as year and month make together."""
+        numbers = {name.lower(): j for j, name in enumerate(self.names) if self.numeric[j]}
+        if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+            name = str(frame.index.name or "index")
+        elif parts := next((parts for parts in CALENDARS if all(part in numbers for part in parts)), None):
+            self._calendar = {part: numbers[part] for part in parts}
+            name = "-".join(self.names[j] for j in self._calendar.values())
+        else:
+            return None
+        return None if name in self.names else name
+
+    def _date_from_parts(self) -> pd.Series:
+        parts = {part: self.column(j).to_numpy(float, na_value=np.nan) for part, j in self._calendar.items()}
+        month = parts["month"] if "month" in parts else 3 * parts["quarter"] - 2
+        day = parts.get("day", np.ones(len(month)))
+        valid = (abs(parts["year"]) < 10_000) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+        months = 12 * (parts["year"][valid] - 1970) + month[valid] - 1
+        dates = np.full(len(month), "NaT", "datetime64[s]")
+        dates[valid] = months.astype(int).astype("datetime64[M]") + (day[valid] - 1).astype(int).astype("m8[D]")
+        return pd.Series(dates, self.index)
 
 
 def as_table(X: Any, like: Sequence[str] = (), width: int = 1) -> Table:

@@ -54,7 +54,7 @@ class Roles:
         others = [position for position in group_column + time_column if position not in predictors]
         seek_groups = table.named and groups == "auto"
         seek_time = table.named and time == "auto"
-        if (seek_groups or seek_time) and len(predictors) < table.width:
+        if (seek_groups or seek_time) and len(predictors) < len(names):
             others += _worth_a_look(table, {*predictors, *named})
         return cls(
             predictors=predictors,

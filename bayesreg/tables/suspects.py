@@ -23,7 +23,7 @@ def without_suspects(data: Data, low: Array, high: Array) -> Data:
     if _may_be_wild(data.y[:, None], data.y.min(), data.y.max())[0]:
         wild[None] = wild_rows(data.y)
     for index in np.flatnonzero(_may_be_wild(data.values, low, high)).tolist():
-        if data.columns[index].predictor and data.columns[index].kind == "number":
+        if data.columns[index].predictor and data.columns[index].kind != "category":
             wild[index] = wild_rows(data.values[:, index])
     wild_cells = Counter(row for rows in wild.values() for row in rows.tolist())
     ordinary = np.setdiff1d(subsample(len(data.y), rough.MOST_ROWS), list(wild_cells)) if wild_cells else None
@@ -88,8 +88,10 @@ def _in_predictor(data: Data, row: int, j: int, ordinary: Indices) -> Suspect | 
     expected = slope * (x[-1] - x[:-1].mean())
     if abs(seen) > 4 * y[:-1].std() or abs(seen - expected) < max(abs(seen), 5 * noise):
         return None
-    pulled, _, _ = rough.slope(others, x, y)
-    return _suspect(data, row, data.columns[j].name, data.values[:, j], pulled, slope)
+    sway = _sway(data, rows)
+    pulled, _, _ = rough.slope(others * sway[:, None], x * sway, y * sway)
+    suspect = _suspect(data, row, data.columns[j].name, data.values[:, j], pulled, slope)
+    return replace(suspect, date=data.columns[j].kind == "date")
 
 
 def _in_target(data: Data, row: int, ordinary: Indices) -> Suspect | None:
@@ -101,9 +103,19 @@ def _in_target(data: Data, row: int, ordinary: Indices) -> Suspect | None:
     miss = y - matrix @ weights
     if abs(miss[-1]) < 0.75 * abs(y[-1] - y[:-1].mean()):
         return None
-    noise = np.linalg.norm(miss[:-1]) / np.sqrt(len(ordinary) - matrix.shape[1])
-    pulled = np.hypot(noise, miss[-1] / np.sqrt(len(data.y)))
+    sway = _sway(data, rows)
+    left, spent = rough.residuals(matrix * sway[:, None], y * sway)
+    pulled = np.linalg.norm(left) / np.sqrt(len(rows) - spent)
+    noise = np.linalg.norm(miss[:-1]) / np.sqrt(len(ordinary) - spent)
     return _suspect(data, row, data.target, data.y, float(pulled), float(noise))
+
+
+def _sway(data: Data, rows: Indices) -> Array:
+    """Factors that give the last of a sample of rows only the say that it has in the whole table."""
+    sway = np.ones(len(rows))
+    if len(data.y) > rough.MOST_ROWS:
+        sway[-1] = np.sqrt(rough.MOST_ROWS / len(data.y))
+    return sway
 
 
 def _suspect(data: Data, row: int, name: str, values: Array, with_row: float, without_row: float) -> Suspect:

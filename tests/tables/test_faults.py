@@ -116,6 +116,12 @@ def test_a_mistyped_target_is_named_in_the_fit_and_once_saved(tmp_path):
     assert br.load(tmp_path / "fit.nc").data.choices == fit.data.choices
 
 
+def test_a_mistyped_date():
+    dates = pd.Series(pd.date_range("2024", periods=200)).mask(np.arange(200) == 4, pd.Timestamp("2204-01-05"))
+    data = prepare({"sold": dates}, np.arange(200) / 50 + NOISE)
+    assert data.choices[0].startswith('Data row 5 holds 2204-01-05 in "sold"')
+
+
 def test_leading_zeros_mean_labels(command):
     codes = ["02139", "07030", "10001", "30301", "60601", "94105"]
     frame = pd.DataFrame({"zip": np.resize(codes, 200), "y": np.resize([9, -9, 4, 0, 12, -6], 200) + NOISE})

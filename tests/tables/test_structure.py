@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from bayesreg.tables.columns import prepare
+from bayesreg.tables.columns import encode, prepare
 
 TABLES = 20
 
@@ -88,6 +88,18 @@ def test_a_column_that_is_no_predictor_can_be_the_groups_or_the_time():
     assert [column.name for column in data.columns] == ["dose", "patient_id"]
     data = prepare(*months(np.random.default_rng(0)), drop=["date"])
     assert found(data) == {"time": "date"} and not data.columns[data.time].predictor
+
+
+def test_a_date_in_the_index_or_in_parts_can_be_the_time():
+    X, y = months(np.random.default_rng(0))
+    days = (X["date"] - pd.Timestamp("1970-01-01")).dt.days
+    in_parts = X.assign(Year=X["date"].dt.year, Month=X["date"].dt.month).drop(columns="date")
+    for frame, name in ((X.set_index("date"), "date"), (in_parts, "Year-Month")):
+        data = prepare(frame, y)
+        assert found(data) == {"time": name} and len(data.predictors) == frame.shape[1]
+        np.testing.assert_array_equal(data.values[:, data.time], days)
+        np.testing.assert_array_equal(encode(data.columns, frame)[0], data.values)
+        assert np.isnan(encode(data.columns, frame.to_numpy())[0][:, data.time]).all()
 
 
 def test_nothing_is_sought_in_arrays_or_against_the_users_word():
