@@ -5,7 +5,6 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 from support import ROOT, simulate
 
 import bayesreg as br
@@ -64,12 +63,12 @@ def test_a_later_format_asks_for_an_upgrade(fit, tmp_path):
 
 
 def test_a_failed_save_leaves_the_earlier_file(fit, tmp_path, monkeypatch):
-    def full_disk(tree, path, **options):
-        path.write_bytes(b"half")
+    def full_disk(path, content):
+        path.write_text("half")
         raise OSError(28, "No space left on device")
 
     (tmp_path / "fit.nc").write_bytes(b"earlier")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", full_disk)
+    monkeypatch.setattr(type(tmp_path), "write_bytes", full_disk)
     with pytest.raises(br.InputError, match="No space left"):
         fit.save(tmp_path / "fit.nc")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"fit.nc": b"earlier"}

@@ -4,7 +4,7 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -179,6 +179,10 @@ class BaseFit(ABC):
     @abstractmethod
     def _record(self) -> dict[str, Any]:
         """What a saved file needs, beyond the fields above, to rebuild this fit."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle or a copy leaves out what is cached, such as the PyMC model: it is built again on use."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def convergence(self) -> Convergence:
