@@ -1,14 +1,14 @@
 import numpy as np
 import pymc as pm
 import pytest
-from support import ROOT, SINE, assert_same_posterior, simulate
+from support import SINE, assert_same_posterior, simulate
 
 import bayesreg as br
 from bayesreg.engines.nuts import program
 
 
 def example(name, **options):
-    return br.CustomModel.from_file(ROOT / "models" / f"{name}.py", **options)
+    return br.CustomModel.named(name, **options)
 
 
 def fixed_ridge(X, y):
@@ -22,7 +22,7 @@ def test_a_users_ridge_gives_the_built_in_ones_answers_from_one_compilation(tmp_
     X, y = simulate(40, 3, noise=2)
     ours, theirs = br.Regression(br.Ridge(scale=0.3), noise=2), br.CustomModel(fixed_ridge)
     built_in, custom = ours.fit(X, y), theirs.fit(X, y)
-    compiled = len(program._recent)
+    compiled = len(program.DENSITIES.recent)
     assert_same_posterior(custom.idata.posterior, built_in.idata.posterior, ["w", "intercept"])
     np.testing.assert_allclose(custom.map.point["w"], built_in.map.w, atol=1e-5)
     np.testing.assert_allclose(custom.predict(X[:3]), built_in.predict(X[:3]), atol=0.6)
@@ -31,7 +31,7 @@ def test_a_users_ridge_gives_the_built_in_ones_answers_from_one_compilation(tmp_
     studies = [br.decompose(model, br.Resampling(X, y), datasets=4) for model in (ours, theirs)]
     np.testing.assert_allclose(*(study["variance"] for study in studies), rtol=1e-4)
     np.testing.assert_allclose(*(study["posterior_variance"] for study in studies), rtol=0.2)
-    assert len(program._recent) == compiled
+    assert len(program.DENSITIES.recent) == compiled
 
     custom.save(tmp_path / "own.nc")
     assert br.load(tmp_path / "own.nc", theirs).predict(X[:3]).equals(custom.predict(X[:3]))

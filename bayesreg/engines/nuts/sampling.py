@@ -1,85 +1,46 @@
 """The reference engine: nutpie on the PyMC model, at a cost that does not grow with the rows."""
 
-import threading
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
-from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph import graph_replace
-from pytensor.graph.traversal import graph_inputs
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.parallel import progress
 from bayesreg.engines import snapshots
 from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
+from bayesreg.engines.nuts.density import CompiledDensity
+from bayesreg.engines.nuts.templates import COMPILING, Template, data_in
 from bayesreg.engines.problem import Draws, Problem
 from bayesreg.graphs.regression import reduced_inputs, reduced_model
+from bayesreg.priors.base import Prior
 
-COMPILING = threading.RLock()  # PyTensor is not safe on threads
 STATS = ("diverging", "energy", "n_steps", "depth", "step_size", "logp")
-
-# From an unconstrained position to the log density, its gradient, and the values of the variables kept.
-type Density = Callable[[Array], tuple[Any, ...]]
-
-
-def data_in(outputs: list[Any]) -> list[Any]:
-    """The `pm.Data` and dimension lengths that a graph reads, in an order that depends on its structure alone."""
-    return [
-        var for var in graph_inputs(outputs) if isinstance(var, SharedVariable) and isinstance(var.type, pt.TensorType)
-    ]
-
-
-def density_graph(model: pm.Model, keep: list[str], jacobian: bool = True) -> list[Any]:
-    return [model.logp(jacobian=jacobian), *model.replace_rvs_by_values([model[name] for name in keep])]
-
-
-def compile_density(value_vars: list[Any], graph: list[Any]) -> Callable[[list[tuple[int, ...]], list[Any]], Density]:
-    """Returns bind(shapes of the value variables, values of `data_in(graph)`).
-
-    Data and shapes are arguments, so PyTensor's disk cache serves every table. `nutpie.compile_pymc_model` would
-    spend seconds in each process on wrappers that cannot be cached.
-    """
-    position, data = pt.dvector(), data_in(graph)
-    shapes = [pt.lvector() for var in value_vars if var.ndim]
-    swaps, start, remaining = {var: var.type() for var in data}, 0, iter(shapes)
-    for var in value_vars:
-        shape = next(remaining) if var.ndim else None
-        size = 1 if shape is None else shape.prod()
-        piece = position[start] if shape is None else position[start : start + size].reshape(shape, ndim=var.ndim)
-        swaps[var], start = var.type.filter_variable(piece), start + size
-    logp, *kept = graph_replace(graph, swaps, strict=False)
-    logp = pm.pytensorf.rewrite_pregrad(logp)
-    inputs = [*shapes, *(swaps[var] for var in data), position]
-    outputs = [logp, pt.grad(logp, position), *kept]
-    function = pm.compile(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
-
-    def bind(sizes: list[tuple[int, ...]], values: list[Any]) -> Density:
-        arrays = [np.array(value, dtype=var.dtype, order="C") for var, value in zip(data, values, strict=True)]
-        return partial(function, *(np.array(shape, dtype=np.int64) for shape in sizes if shape), *arrays)
-
-    return bind
+SETTINGS = {"tune": 500, "target_accept": 0.9, "save_warmup": False, "progress_bar": False}
 
 
 def run(compiled: Any, draws: int, chains: int, rng: np.random.Generator, retry: bool, **settings: Any) -> Any:
     """nutpie's tree. With `retry`, a run that diverges is repeated with smaller steps."""
     import nutpie
 
-    settings = {"tune": 500, "target_accept": 0.9, "save_warmup": False, "progress_bar": False} | settings
+    settings = SETTINGS | settings
+    seed = int(rng.integers(1, 2**31))
     with progress("NUTS", chains * (draws + settings["tune"])) as bar:
-        tree = nutpie.sample(
-            compiled,
-            draws=draws,
-            chains=chains,
-            seed=int(rng.integers(1, 2**31)),
-            progress_callback=lambda states: bar.update(sum(state.finished_draws for state in states) - bar.n),
-            **settings,
+
+        def show(states: list[Any]) -> None:
+            bar.update(sum(state.finished_draws for state in states) - bar.n)
+
+        # Left to wait by itself, nutpie would swallow Ctrl-C and return chains that are padded with NaN.
+        sampler = nutpie.sample(
+            compiled, draws=draws, chains=chains, seed=seed, progress_callback=show, blocking=False, **settings
         )
+        try:
+            tree = sampler.wait()
+        except KeyboardInterrupt:
+            sampler.cancel()
+            raise
     if retry and tree.sample_stats["diverging"].mean() > MAX_DIVERGENT_SHARE:
-        return run(compiled, draws, chains, rng, False, **settings | {"target_accept": 0.99})
+        return run(compiled, draws, chains, rng, retry=False, **settings | {"target_accept": 0.99})
     return tree
 
 
@@ -87,48 +48,47 @@ def statistics(tree: Any) -> dict[str, Array]:
     return {name: tree.sample_stats[name].values for name in STATS}
 
 
-def _for_nutpie(density: Density, size: int) -> Any:
-    from nutpie.compiled_pyfunc import from_pyfunc
+class Family(NamedTuple):
+    """The reduced model of one family of prior, compiled."""
 
-    def logp(position: Array) -> tuple[float, Array]:
-        value, gradient, *_ = density(position)
-        return float(value), gradient
-
-    return from_pyfunc(
-        size,
-        lambda: logp,
-        lambda *_: lambda position: {"position": position},
-        [np.dtype(float)],
-        [(size,)],
-        ["position"],
-        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
-    )
+    density: CompiledDensity
+    ranks: list[int]  # each unconstrained variable's number of axes, all of which run over the columns
+    inputs: list[tuple[str, str]]  # the name and the dtype of each array that it reads
+    kept: list[str]
 
 
-_compiled: dict[Any, Any] = {}
+def _compile_family(prior: Prior, inputs: dict[str, Any]) -> Family:
+    model = reduced_model(prior, inputs)
+    free = [variable.name for variable in model.free_RVs if variable.name != "standardised"]
+    kept = list(dict.fromkeys(["w", "sigma", "scale", *free]))
+    graph = [model.logp(), *model.replace_rvs_by_values([model[name] for name in kept])]
+    arguments = {data: data.type() for data in data_in(graph)}
+    template = Template(model.value_vars, list(arguments.values()), graph_replace(graph, arguments, strict=False))
+    ranks = [variable.ndim for variable in model.value_vars]
+    return Family(CompiledDensity(template), ranks, [(data.name, data.dtype) for data in arguments], kept)
+
+
+_families: dict[Any, Family] = {}
 
 
 def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, retry: bool = True) -> Draws:
     """One compilation serves every data set with the same family of prior."""
-    data, inputs = problem.data, reduced_inputs(problem)
-    key = (problem.prior.with_lam(None), snapshots.digest(type(problem.prior)), *inputs)
+    prior = problem.prior
+    columns = problem.data.columns
+    inputs = reduced_inputs(problem)
+    key = (prior.with_lam(None), snapshots.digest(type(prior)), *inputs)
     with COMPILING:
-        if key not in _compiled:
-            model = reduced_model(problem.prior, inputs)
-            keep = list({"w": 0, "sigma": 0, "scale": 0} | {var.name: 0 for var in model.free_RVs})
-            keep.remove("standardised")
-            graph = density_graph(model, keep)
-            names, ranks = [var.name for var in data_in(graph)], [var.ndim for var in model.value_vars]
-            _compiled[key] = compile_density(model.value_vars, graph), keep, names, ranks
-    bind, keep, names, ranks = _compiled[key]
-    inputs["feature"] = data.columns
-    density = bind([(data.columns,) * rank for rank in ranks], [inputs[name] for name in names])
-    size = sum(data.columns**rank for rank in ranks)
-    settings = {"target_accept": 0.98} if problem.prior.spiky else {"target_accept": 0.85, "tune": 300}
-    # One core: the density holds the interpreter's lock, and threads would only queue for it.
-    tree = run(_for_nutpie(density, size), draws, chains, rng, retry, cores=1, **settings)
-    kept = zip(
-        *(density(position)[2:] for position in tree.posterior["position"].values.reshape(-1, size)), strict=True
-    )
-    w, sigma, scale, *latents = (np.reshape(values, (chains, draws, *np.shape(values[0]))) for values in kept)
-    return Draws(w, sigma, scale, dict(zip(keep[3:], latents, strict=True)), statistics(tree))
+        if key not in _families:
+            _families[key] = _compile_family(prior, inputs)
+    family = _families[key]
+
+    inputs["feature"] = columns
+    shapes = [(columns,) * rank for rank in family.ranks]
+    values = [np.array(inputs[name], dtype=dtype, order="C") for name, dtype in family.inputs]
+    density = family.density.given(shapes, values)
+    origin = np.zeros(sum(columns**rank for rank in family.ranks))
+    settings = {"target_accept": 0.98} if prior.spiky else {"target_accept": 0.85, "tune": 300}
+    tree = run(density.called_from_python(origin), draws, chains, rng, retry, cores=1, **settings)
+
+    kept = dict(zip(family.kept, density.kept_at(tree.posterior["position"].values), strict=True))
+    return Draws(kept.pop("w"), kept.pop("sigma"), kept.pop("scale"), latents=kept, stats=statistics(tree))

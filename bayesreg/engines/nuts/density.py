@@ -1,0 +1,159 @@
+"""A model's log density and its gradient, compiled, in the two forms that nutpie can sample."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph import clone_replace
+
+from bayesreg.common.arrays import Array
+from bayesreg.engines.compiled import compile_function
+from bayesreg.engines.nuts.templates import COMPILING, Template
+
+DOUBLES = numba.types.CPointer(numba.float64)
+# nutpie's two callbacks: (size, position, gradient, logp, data) and (size, size kept, position, values kept, data).
+LOGP = numba.int64(numba.uint64, DOUBLES, DOUBLES, DOUBLES, numba.types.voidptr)
+EXPAND = numba.int64(numba.uint64, numba.uint64, DOUBLES, DOUBLES, numba.types.voidptr)
+FINE, FAILED, NOT_FINITE = 0, 1, 4  # what a callback returns
+
+
+class CompiledDensity:
+    """Of a template whose outputs are the log density, then the variables to keep.
+
+    Data and shapes are arguments, so PyTensor's disk cache serves every table, whatever its size.
+    `nutpie.compile_pymc_model` would compile again for each number of columns, and for seconds in each process.
+    """
+
+    def __init__(self, template: Template) -> None:
+        position = pt.dvector()
+        lengths = pt.lvector()  # of every axis of every variable
+        pieces = {}
+        start = 0
+        axis = 0
+        for variable in template.variables:
+            if variable.ndim:
+                shape = lengths[axis : axis + variable.ndim]
+                size = shape.prod()
+                piece = position[start : start + size].reshape(shape, ndim=variable.ndim)
+            else:
+                size = 1
+                piece = position[start]
+            pieces[variable] = variable.type.filter_variable(piece)
+            start = start + size
+            axis += variable.ndim
+
+        logp, *kept = clone_replace(template.outputs, pieces)  # a whole copy, as the next step rewrites it in place
+        logp = pm.pytensorf.rewrite_pregrad(logp)
+        inputs = [position, lengths, *template.inputs]
+        outputs = [logp, pt.grad(logp, position), *kept]
+        self.function = pm.compile(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+        self._callback: Any = None
+
+    def given(self, shapes: list[tuple[int, ...]], values: list[Array]) -> "Density":
+        """With these shapes for the template's variables, and these values for its inputs."""
+        lengths = np.array([length for shape in shapes for length in shape], dtype=np.int64)
+        return Density(self, [lengths, *values])
+
+    def callback(self, arguments: dict[str, Array], addresses: Any) -> Any:
+        """The function as a C callback that finds its arguments through a record of `addresses`."""
+        with COMPILING:
+            if self._callback is None:
+                self._callback = _as_callback(self.function, arguments, addresses.dtype)
+        return self._callback
+
+
+def _as_callback(function: Any, arguments: dict[str, Array], record: Any) -> Any:
+    from nutpie.compile_pymc import make_extraction_fn
+
+    evaluate = make_extraction_fn(function, arguments, list(arguments), record)
+
+    def logp(size: int, position: Any, gradient: Any, value: Any, addresses: Any) -> int:
+        try:
+            outputs = evaluate(numba.carray(position, (size,)), addresses)
+        except Exception:
+            return FAILED
+        value[0] = outputs[0].item()
+        finite = np.isfinite(value[0])
+        for index in range(size):
+            gradient[index] = outputs[1][index]
+            finite &= np.isfinite(gradient[index])
+        return FINE if finite else NOT_FINITE
+
+    return numba.cfunc(LOGP)(logp)
+
+
+def _keep_position(size: int, size_kept: int, position: Any, kept: Any, addresses: Any) -> int:
+    for index in range(size):
+        kept[index] = position[index]
+    return FINE
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """From an unconstrained position to the log density, its gradient, and the values of the variables kept."""
+
+    compiled: CompiledDensity
+    arguments: list[Array]
+
+    def __call__(self, position: Array) -> tuple[Any, ...]:
+        return self.compiled.function(position, *self.arguments)
+
+    def kept_at(self, positions: Array) -> list[Array]:
+        """Each kept variable's values, as (chain, draw, ...), at positions that are (chain, draw, size)."""
+        chains, draws, size = positions.shape
+        by_draw = [self(position)[2:] for position in positions.reshape(-1, size)]
+        by_variable = zip(*by_draw, strict=True)
+        return [np.reshape(values, (chains, draws, *np.shape(values[0]))) for values in by_variable]
+
+    def called_from_python(self, centre: Array) -> Any:
+        """For nutpie, with nothing more to compile. It holds the interpreter's lock, so it uses one core."""
+        from nutpie.compiled_pyfunc import from_pyfunc
+
+        def logp(position: Array) -> tuple[float, Array]:
+            outputs = self(position)
+            return float(outputs[0]), outputs[1]
+
+        def expand(position: Array) -> dict[str, Array]:
+            return {"position": position}
+
+        return from_pyfunc(
+            ndim=len(centre),
+            make_logp_fn=lambda: logp,
+            make_expand_fn=lambda *seeds: expand,
+            expanded_dtypes=[np.dtype(float)],
+            expanded_shapes=[centre.shape],
+            expanded_names=["position"],
+            make_initial_point_fn=lambda seed: _start_near(centre, seed),
+        )
+
+    def called_natively(self, centre: Array) -> Any:
+        """For nutpie, on every core and with no Python between its steps. That takes a second to compile."""
+        from nutpie.compile_pymc import CompiledPyMCModel, make_user_data
+
+        arguments = {f"argument_{place}": argument for place, argument in enumerate(self.arguments)}
+        described = {pt.TensorType(value.dtype, shape=(None,) * value.ndim)(): key for key, value in arguments.items()}
+        addresses = make_user_data(described, arguments)
+        size = len(centre)
+        return CompiledPyMCModel(
+            compiled_logp_func=self.compiled.callback(arguments, addresses),
+            compiled_expand_func=compile_function(_keep_position, EXPAND),
+            initial_point_func=lambda seed: _start_near(centre, seed),
+            shared_data=arguments,  # which keeps them alive while nutpie has their addresses
+            shared_var_keys=described,
+            user_data=addresses,
+            n_expanded=size,
+            shape_info=(["position"], [slice(size)], [(size,)]),
+            logp_func=None,
+            expand_func=None,
+            dims={},
+            _n_dim=size,
+            _shapes={"position": (size,)},
+            _coords={},
+        )
+
+
+def _start_near(centre: Array, seed: Any) -> Array:
+    return centre + np.random.default_rng(seed).uniform(-1, 1, len(centre))

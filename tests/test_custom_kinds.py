@@ -1,0 +1,114 @@
+"""Custom models of 0/1 and of counts, and what a custom fit keeps and shares."""
+
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from support import simulate
+
+import bayesreg as br
+from bayesreg.engines.nuts.predictive import PREDICTORS
+from bayesreg.engines.nuts.program import DENSITIES
+
+slow = pytest.mark.slow
+
+
+def baked(X, y):
+    """Its priors hold numbers from the data as constants, and y is no pm.Data."""
+    with pm.Model(coords={"feature": range(X.shape[1])}) as model:
+        design = pm.Data("X", X)
+        w = pm.Deterministic("w", y.std() * pm.Normal("z", dims="feature"), dims="feature")
+        sigma = pm.HalfNormal("sigma", y.std())
+        mu = pm.Deterministic("mu", y.mean() + design @ w)
+        pm.Deterministic("residual", y - mu)
+        pm.Deterministic("r2", mu.var() / (mu.var() + sigma**2))
+        pm.Normal("y", mu, sigma, observed=y)
+    return model
+
+
+@slow
+@pytest.mark.parametrize("name", ["logistic", "poisson"])
+def test_coefficients_match_maximum_likelihood_on_many_rows(name):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(50, 10, 3000), "b": rng.normal(0, 5, 3000)})
+    linear = 0.08 * (X["a"] - 50) - 0.1 * X["b"]
+    y = rng.binomial(1, expit(linear - 4)) if name == "logistic" else rng.poisson(np.exp(linear))
+    peer = LogisticRegression() if name == "logistic" else PoissonRegressor(alpha=0)
+    peer.set_params(solver="newton-cholesky", tol=1e-9).fit(X, y)
+    fit = br.CustomModel.named(name).fit(X, y)
+    table = fit.coefficients()
+    assert fit.predictive.discrete
+    assert list(table.index) == ["intercept", "a", "b"]
+    assert ((table["mean"] - [peer.intercept_.item(), *peer.coef_.ravel()]).abs() < 0.4 * table["sd"]).all()
+    assert fit.predict(X[:500])["mean"].mean() == pytest.approx(y[:500].mean(), rel=0.1, abs=0.015)
+
+
+@slow
+def test_one_compilation_serves_any_table_and_the_seed_alone_fixes_the_draws():
+    model = br.CustomModel(baked)
+    X, y = simulate(30, 2)
+    alone = model.fit(X, y)
+    assert set(alone.idata.posterior) == {"z", "sigma", "w", "r2"}
+    assert not alone.predictive.discrete
+    assert np.isnan(alone.coefficients().loc["intercept", "mean"])
+
+    DENSITIES.recent.clear()
+    PREDICTORS.recent.clear()
+    model.fit(*simulate(50, 4, noise=1000))
+    after = model.fit(X, y)
+    assert (len(DENSITIES.recent), len(PREDICTORS.recent)) == (1, 1)
+    np.testing.assert_allclose(after.draws("w"), alone.draws("w"))
+    pd.testing.assert_frame_equal(after.predict(X), alone.predict(X))
+
+
+@slow
+def test_a_fit_whose_model_was_read_unpickles_in_another_process(tmp_path):
+    X, y = simulate(30, 2)
+    fit = br.CustomModel.named("student_t").fit(X, y)
+    assert "nu" in fit.model
+    (tmp_path / "fit").write_bytes(pickle.dumps((fit, X, fit.predict(X))))
+    code = "import pickle; fit, X, known = pickle.load(open('fit', 'rb')); assert fit.predict(X).equals(known)"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+@slow
+@pytest.mark.parametrize("model", [br.CustomModel(baked), br.Regression(br.Lasso())], ids=["custom", "built-in"])
+def test_ctrl_c_stops_nuts(model):
+    X, y = simulate(30, 2)
+    model.fit(X, y, engine="nuts")  # compiles
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(1.5, signal.raise_signal, [signal.SIGINT]).start()
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y, engine="nuts", draws=500_000)
+    signal.signal(signal.SIGINT, usual)
+    assert time.monotonic() - start < 4
+
+
+def test_a_file_with_a_dataclass_and_postponed_annotations_loads_and_pickles(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from __future__ import annotations\nfrom dataclasses import dataclass\n"
+        "@dataclass\nclass Settings:\n    width: float = 2.5\n"
+        "def build(X, y):\n    return Settings().width\n"
+    )
+    model = br.CustomModel.from_file(tmp_path / "mine.py")
+    (tmp_path / "mine.py").unlink()
+    assert pickle.loads(pickle.dumps(model)).build(None, None) == 2.5
+
+
+def test_shipped_models_are_found_from_any_folder_and_refuse_the_wrong_target(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert br.CustomModel.named("student-t").name == "student_t"
+    with pytest.raises(br.InputError, match=r'no model "probit".*logistic'):
+        br.CustomModel.named("probit")
+    with pytest.raises(br.InputError, match="must be 0 or 1"):
+        br.CustomModel.named("logistic").fit(*simulate(10, 1))
