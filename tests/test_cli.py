@@ -40,6 +40,7 @@ def test_the_diabetes_report(tmp_path, diabetes):
         "coefficients.csv",
         "ridge.nc",
         "lasso.nc",
+        "best.nc",
     }
     page, summary = (out / "report.html").read_text("utf-8"), json.loads((out / "summary.json").read_text("utf-8"))
     assert (summary["rows_used"], summary["rows_dropped"], summary["features"]) == (442, 0, list(diabetes[0]))

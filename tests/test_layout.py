@@ -1,8 +1,13 @@
 """Imports run one way."""
 
 import ast
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from support import ROOT
 
 import bayesreg as br
@@ -61,3 +66,14 @@ def test_plain_models_stand_alone_and_lessons_use_public_names():
 
 def test_every_public_name_loads():
     assert [name for name in br.__all__ if getattr(br, name) is None] == []
+
+
+def test_every_imported_package_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    requirements = project["dependencies"] + project["optional-dependencies"]["cluster"]
+    declared = {canonicalize_name(Requirement(requirement).name) for requirement in requirements}
+    paths = [*MODULES.values(), *(ROOT / "models").glob("*.py"), *(ROOT / "reports").glob("*.py")]
+    imported = {name.split(".")[0] for path in paths for name in imports(path)}
+    providers = packages_distributions()
+    outside = imported - sys.stdlib_module_names - {"bayesreg"}
+    assert [name for name in outside if declared.isdisjoint(map(canonicalize_name, providers[name]))] == []

@@ -69,6 +69,14 @@ class Analysis:
         return {name: fit for name, fit in self.fits.items() if isinstance(fit, Fit)}
 
     @property
+    def with_coefficients(self) -> dict[str, Any]:
+        return {name: fit for name, fit in self.fits.items() if getattr(fit, "has_coefficients", True)}
+
+    @property
+    def best(self) -> str:
+        return self.comparison.table.index[0]
+
+    @property
     def first(self) -> Fit:
         return next(iter(self.regressions.values()))
 
@@ -128,10 +136,10 @@ def analyse(
     check: NutsCheck | None = None,
     announce: Callable[[str], None] = lambda step: None,
 ) -> Analysis:
-    """At least one of `models` must be a `Regression`. `check` is left sampling: `add_nuts` collects it."""
+    """`check` is left sampling: `add_nuts` collects it."""
     trainings = {name: model.train(data) for name, model in models.items() if isinstance(model, Regression)}
-    columns, skipped = len(next(iter(trainings.values())).design.kept), None
-    if engine == "nuts":
+    columns, skipped = max((len(training.design.kept) for training in trainings.values()), default=0), None
+    if engine == "nuts" or not trainings:
         skipped = "the fits above are themselves from NUTS"
     elif check is None:
         skipped = "it was turned off"
@@ -159,7 +167,7 @@ def analyse(
 
     # The regressions share their sizes, and so their folds and resamples: differences between them are paired.
     seconds = {name: fit.refit_seconds * len(table.y) / len(data.y) for name, fit in fits.items()}
-    shared = max(seconds[name] for name in trainings)
+    shared = max((seconds[name] for name in trainings), default=0)
     folds, lams = 10 if max(seconds.values()) < 1.5 else 5, 10 if shared < 1 else 6
     for name, fit in fits.items():
         announce(f"Cross-validating and resampling {name}")
@@ -172,5 +180,6 @@ def analyse(
             found.strengths[name] = _strength(fit, table, lams, datasets, seed)
             found.errors[name] = standard_errors(fit)
             found.sensitivity[name] = checks.prior_sensitivity(fit)
-    found.misfits = checks.misfits(found.first)
+    if trainings:
+        found.misfits = checks.misfits(found.first)
     return found

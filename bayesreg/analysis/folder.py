@@ -10,6 +10,7 @@ from pathlib import Path
 from bayesreg.common.files import staged
 
 SUMMARY = "summary.json"
+BEST = "best"  # the name of the fit that a folder stands for
 
 
 @contextmanager

@@ -149,5 +149,5 @@ def reproduce(page: Report, found: Analysis, command: str, versions: dict[str, s
     files = listing(["summary.json", "coefficients.csv", *(literal(f"{model}.nc") for model in found.fits)], 20)
     page.text(
         f"Seed {found.seed}, with {', '.join(f'{package} {version}' for package, version in versions.items())}. "
-        f"Beside this page are {files}."
+        f"Beside this page are {files}. The file best.nc is a copy of the {literal(found.best)} fit."
     )

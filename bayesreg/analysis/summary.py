@@ -39,12 +39,13 @@ def _model(found: Analysis, name: str) -> dict[str, Any]:
         "held_out": _plain(held_out.table) | {"folds": held_out.folds, "map_misleads": held_out.map_misleads},
         "ensemble": found.ensembles[name],
     }
+    if name in found.with_coefficients:
+        entry["coefficients"] = _coefficients(found, name)
     if strength := found.strengths.get(name):
         entry |= {
             "lam": dict(zip(("lower", "median", "upper"), strength.lam, strict=True)),
             "effective_parameters": strength.effective_parameters,
             "design_rank": strength.directions,
-            "coefficients": _coefficients(found, name),
             "ensemble_along_lam": strength.along_lam,
             "prior_sensitivity": found.sensitivity[name],
         }
@@ -61,11 +62,12 @@ def _model(found: Analysis, name: str) -> dict[str, Any]:
 
 
 def _coefficients(found: Analysis, name: str) -> pd.DataFrame:
-    return found.regressions[name].coefficients(PROB).join(found.errors[name]["frequentist_se"])
+    table = found.with_coefficients[name].coefficients(PROB)
+    return table.join(found.errors[name]["frequentist_se"]) if name in found.errors else table
 
 
 def coefficients(found: Analysis) -> pd.DataFrame:
-    tables = {name: _coefficients(found, name) for name in found.regressions}
+    tables = {name: _coefficients(found, name) for name in found.with_coefficients}
     return pd.concat(tables, names=["prior", "feature"]).reset_index()
 
 
@@ -75,6 +77,7 @@ def summary(found: Analysis, verdict: str, command: str, versions: dict[str, str
         {
             "verdict": verdict,
             "winner": found.comparison.winner,
+            "best": found.best,
             "target": data.response,
             "target_sd": found.target_sd,
             "rows_used": len(data.y),

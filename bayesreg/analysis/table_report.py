@@ -3,12 +3,14 @@
 import json
 import platform
 import re
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 
 from bayesreg import __version__
-from bayesreg.analysis import check_sections, model_sections, study_sections, summary, verdict
+from bayesreg.analysis import check_sections, model_sections, probabilities, study_sections, summary, verdict
 from bayesreg.analysis.computing import Analysis
+from bayesreg.analysis.folder import BEST
 from bayesreg.analysis.nuts_check import NutsCheck
 from bayesreg.common.files import csv_text
 from bayesreg.common.words import count, listing, literal
@@ -28,18 +30,23 @@ def write(found: Analysis, folder: Path, *, source: str, command: str, check: Nu
         f"Bayesian {models} on {count(len(data.y), 'row')} and {count(len(data.columns), 'predictor')}",
     )
     page.section("Verdict")
-    model_sections.data_and_model(page, found, source)
-    model_sections.coefficients(page, found)
-    study_sections.held_out(page, found)
-    study_sections.ensemble(page, found)
-    check_sections.checks(page, found)
+    if found.regressions:
+        model_sections.data_and_model(page, found, source)
+        model_sections.coefficients(page, found)
+        study_sections.held_out(page, found)
+        study_sections.ensemble(page, found)
+        check_sections.checks(page, found)
+    else:
+        probabilities.sections(page, found, source)
     for name, fit in found.fits.items():
         fit.save(folder / f"{name}.nc")
+    shutil.copyfile(folder / f"{found.best}.nc", folder / f"{BEST}.nc")
 
     found.add_nuts(check)
-    check_sections.nuts(page, found)
+    if found.regressions:
+        check_sections.nuts(page, found)
     model_sections.reproduce(page, found, command, versions)
-    well, sentences = verdict.sentences(found)
+    well, sentences = verdict.sentences(found) if found.regressions else probabilities.sentences(found)
     page.blocks.insert(1, page.findings(*sentences, warning=not well).blocks.pop())
     plain = "\n".join(re.sub(r"\\(.)|\*\*|`", lambda mark: mark[1] or "", sentence) for sentence in sentences)
     texts = {

@@ -9,11 +9,11 @@ ADVICE = {
     "curve": "The residuals bend along {where}, which the model misses: the bend explains {share} of them. "
     "Try `--basis spline:8`, or a larger one.",
     "uneven": "The noise is uneven: its sd varies {size}-fold along {where}, so intervals are too wide for some "
-    "rows and too narrow for others. Try {log}`--model models/heteroscedastic.py`.",
+    "rows and too narrow for others. Try {log}`--model heteroscedastic`.",
     "skew": "The residuals are skewed (skewness {size}), which a Gaussian likelihood cannot follow. Try "
-    "{log}`--model models/student_t.py`.",
+    "{log}`--model student_t`.",
     "tails": "The residuals have heavy tails (excess kurtosis {size}): a few rows pull hard on the fit. Try "
-    "`--model models/student_t.py`.",
+    "`--model student_t`.",
 }
 
 

@@ -75,7 +75,7 @@ def parser() -> Parser:
     add("--out", default="bayesreg-report", metavar="DIR", help="default: bayesreg-report")
 
     predict = commands.add_parser("predict", help="predict new rows from a saved fit, as CSV on standard output")
-    predict.add_argument("fit", metavar="FIT.nc", help="a fit from a report's folder")
+    predict.add_argument("fit", metavar="DIR|FIT.nc", help="a report's folder, for its best fit, or a saved fit")
     predict.add_argument("file", metavar="FILE", help="a table with the fit's columns")
     predict.add_argument("--prob", type=float, default=0.9, help="the intervals' level (default: 0.9)")
     predict.add_argument("--model", metavar="FILE.py", help="the model's file, for a fit of your own model")

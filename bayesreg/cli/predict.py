@@ -2,7 +2,10 @@
 
 import sys
 from argparse import Namespace
+from collections import Counter
+from pathlib import Path
 
+from bayesreg.analysis.folder import BEST
 from bayesreg.cli.recipes import custom_model
 from bayesreg.cli.table import about, read_file
 from bayesreg.cli.terminal import say
@@ -12,20 +15,32 @@ from bayesreg.common.parallel import progress
 from bayesreg.saving.loading import load
 from bayesreg.tables.columns import encode
 
+# The columns of a prediction that count something to beware of, and what is said of the rows that have any.
+CAUTIONS = {
+    "extrapolated": "lie outside the training range",
+    "unseen": "have a level that the fit has not seen",
+}
+
 
 def predict(arguments: Namespace) -> None:
     require_probability("--prob", arguments.prob)
-    fit = load(arguments.fit, arguments.model and custom_model(arguments.model))
+    path = Path(arguments.fit)
+    if path.is_dir():
+        path /= f"{BEST}.nc"
+    fit = load(path, arguments.model and custom_model(arguments.model))
     categories = [column.name for column in fit.design.columns if column.kind == "category"]
     table = read_file(arguments, text=categories, keep_empty_rows=True)
     with about(arguments.file):
         values, index = encode(fit.design.columns, table)
-    outside = 0
+
+    say(f'Predicting "{fit.data.target}" from {path}.')
+    flagged: Counter[str] = Counter()
     with progress("Predicting", len(values)) as bar:
         for rows in chunks(len(values), 50):
             predictions = fit.predict_encoded(values[rows], index[rows], arguments.prob)
             predictions.to_csv(sys.stdout, index=False, header=rows.start == 0, lineterminator="\n")
-            outside += int((predictions["extrapolated"] > 0).sum())
+            flagged.update((predictions.filter(CAUTIONS) > 0).sum().to_dict())
             bar.update(len(predictions))
-    if outside:
-        say(f'{outside:,} of {len(values):,} rows lie outside the training range: see the column "extrapolated".')
+    for column, caution in CAUTIONS.items():
+        if flagged[column]:
+            say(f'{flagged[column]:,} of {len(values):,} rows {caution}: see the column "{column}".')

@@ -5,30 +5,61 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bayesreg.analysis.folder import BEST
 from bayesreg.common.errors import InputError
 from bayesreg.fitting.base import Estimator
 from bayesreg.fitting.regression import Regression, choose_engine
 from bayesreg.fitting.training import plain_engines
 from bayesreg.priors.base import Prior
+from bayesreg.tables.data import Data
 from bayesreg.terms import bases
 
+type Models = dict[str, Estimator[Any]]
 
-def custom_model(file: str, **options: Any) -> Any:
+GAUSSIAN_OPTIONS = ("smooth", "interact", "unpenalized", "noise", "weights")
+
+
+def custom_model(name_or_file: str, **options: Any) -> Any:
+    """A bare name is one of the models that come with bayesreg."""
     from bayesreg.fitting.custom import CustomModel
 
-    return CustomModel.from_file(file, **options)
+    if Path(name_or_file).stem == name_or_file:
+        return CustomModel.named(name_or_file, **options)
+    return CustomModel.from_file(name_or_file, **options)
 
 
-def chosen_models(arguments: Namespace) -> dict[str, Estimator[Any]]:
-    basis = arguments.basis and getattr(bases, arguments.basis[0])(arguments.basis[1])
-    models: dict[str, Estimator[Any]] = {}
+def _basis(arguments: Namespace) -> bases.Basis | None:
+    if not arguments.basis:
+        return None
+    kind, size = arguments.basis
+    return getattr(bases, kind)(size)
+
+
+def chosen_models(arguments: Namespace) -> Models:
+    """A regression for each prior, then the PyMC models. The names are those of their saved fits."""
+    models: Models = {}
     for prior in map(Prior.named, arguments.prior.split(",")):
         choose_engine(prior, plain_engines(prior), arguments.engine)
-        models[prior.name] = Regression(prior, basis, arguments.noise)
-    for file in arguments.model:
-        model = custom_model(file, basis=basis)
-        name = Path(file).name if model.name in models else model.name
-        if name in models:
+        models[prior.name] = Regression(prior, _basis(arguments), arguments.noise)
+    for given in arguments.model:
+        model = custom_model(given, basis=_basis(arguments))
+        taken = {name.casefold() for name in (BEST, *models)}  # some file systems ignore case
+        name = f"{model.name}.py" if model.name.casefold() in taken else model.name
+        if name.casefold() in taken:
             raise InputError(f"Two models are named {name}: rename one file.")
         models[name] = replace(model, name=name)
     return models
+
+
+def suited_to(data: Data, models: Models, arguments: Namespace) -> Models:
+    """`models`, but for a target of 0 and 1 the logistic model takes the place of the Gaussian regressions."""
+    if not data.binary:
+        return models
+    for option in GAUSSIAN_OPTIONS:
+        given = getattr(arguments, option)
+        if given or (given == [] and option != "unpenalized"):  # a bare --smooth or --interact means every column
+            raise InputError(
+                f'"{data.target}" holds only 0 and 1, so the logistic model is fitted, which takes no --{option}.'
+            )
+    own = {name: model for name, model in models.items() if not isinstance(model, Regression)}
+    return {"logistic": custom_model("logistic", basis=_basis(arguments)), **own}

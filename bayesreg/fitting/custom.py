@@ -16,7 +16,7 @@ from bayesreg.engines.nuts.program import Program, Sampled
 from bayesreg.engines.nuts.templates import COMPILING
 from bayesreg.fitting.base import SAMPLE_DIMS, Estimator, resolve_seed
 from bayesreg.fitting.custom_fit import CustomFit
-from bayesreg.fitting.model_files import ModelFile, blaming, shipped_file
+from bayesreg.fitting.model_files import ModelFile, blaming, shipped_file, shipped_folder
 from bayesreg.tables.data import Data
 from bayesreg.terms.bases import Basis
 from bayesreg.terms.rows import Rows
@@ -66,6 +66,13 @@ class CustomModel(Estimator[CustomFit]):
         data = self.prepare(X, y)
         _, matrix = self.learn_design(data)
         return self.pymc_model(matrix, data.y)
+
+    @property
+    def shipped_as(self) -> str | None:
+        """The name under which this model comes with bayesreg, if it does. A saved fit then finds it by itself."""
+        if isinstance(self.build, ModelFile) and Path(self.build.path).parent == shipped_folder():
+            return Path(self.build.path).stem
+        return None
 
     @property
     def _file(self) -> str | None:

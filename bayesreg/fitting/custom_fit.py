@@ -170,7 +170,7 @@ class CustomFit(BaseFit):
 
     def _record(self) -> dict[str, Any]:
         options = {name: getattr(self.estimator, name) for name in ("name", "basis", "standardize")}
-        return {"options": options, "fingerprint": self.fingerprint()}
+        return {"options": options, "fingerprint": self.fingerprint(), "shipped": self.estimator.shipped_as}
 
     def __repr__(self) -> str:
         return f'The model "{self.estimator.name}" on {len(self.data.y):,} rows. {self.convergence}'

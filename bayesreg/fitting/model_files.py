@@ -18,11 +18,14 @@ from bayesreg.common.words import listing
 PACKAGE = Path(__file__).parents[1]
 
 
-def shipped_file(name: str) -> Path:
-    """The file in models/ of that name. A wheel holds that folder inside the package, and a checkout beside it."""
+def shipped_folder() -> Path:
+    """The folder models/, which a wheel holds inside the package, and a checkout beside it."""
     installed = PACKAGE / "plain_models"
-    folder = installed if installed.is_dir() else PACKAGE.parent / "models"
-    files = {file.stem: file for file in sorted(folder.glob("*.py"))}
+    return installed if installed.is_dir() else PACKAGE.parent / "models"
+
+
+def shipped_file(name: str) -> Path:
+    files = {file.stem: file for file in sorted(shipped_folder().glob("*.py"))}
     try:
         return files[name.lower().replace("-", "_")]
     except KeyError:

@@ -1,31 +1,50 @@
 """The scikit-learn face of a `Regression`."""
 
+from dataclasses import fields, is_dataclass, replace
+from numbers import Integral
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from bayesreg.common.arrays import Array
 from bayesreg.common.errors import InputError
 from bayesreg.fitting.regression import Regression
 from bayesreg.priors.base import Prior
+from bayesreg.tables.columns import encode
+from bayesreg.tables.inputs import as_table
 from bayesreg.terms.bases import Basis
-from bayesreg.terms.rows import Rows
 
 
 class BayesianRegressor(RegressorMixin, BaseEstimator):
-    """Predicts with the posterior mean. `prior` is a prior or its name; the rest is as for `Regression` and `fit`.
+    """A `Regression` for pipelines, grids and selectors. It predicts with the posterior mean.
 
-    After fitting: `fit_` (the whole `Fit`), and `coef_` and `intercept_` (posterior means in the user's units).
+    Every column is a predictor, whatever its name or look: none is taken for an identifier, a group or the time.
+
+    Args:
+        prior: A prior, or its name. A grid reaches its settings as `prior__lam` or `prior__l1_ratio`.
+        basis, noise, intercept, standardize: As for `Regression`.
+        draws, chains, engine: As for `Regression.fit`.
+        random_state: The seed.
+
+    Attributes:
+        fit_: The whole `Fit`.
+        coef_: The posterior mean slope of each input column, in its own units; 0 for a constant one. It is absent
+            where a column has no single slope, as a category, a curve or a part of a product has not.
+        intercept_: The posterior mean intercept.
+
+    Example:
+        >>> GridSearchCV(br.BayesianRegressor("lasso"), {"prior__lam": [1, 10, 100]}).fit(X, y)
     """
 
     def __init__(
         self,
         prior: Prior | str = "ridge",
         basis: Basis | None = None,
-        noise: float | None = None,
+        noise: Any = None,
         intercept: bool = True,
         standardize: bool = True,
         draws: int = 1000,
@@ -33,40 +52,96 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         engine: str = "auto",
         random_state: Any = 0,
     ) -> None:
-        self.prior, self.basis, self.noise = prior, basis, noise
-        self.intercept, self.standardize = intercept, standardize
-        self.draws, self.chains, self.engine, self.random_state = draws, chains, engine, random_state
+        self.prior = prior
+        self.basis = basis
+        self.noise = noise
+        self.intercept = intercept
+        self.standardize = standardize
+        self.draws = draws
+        self.chains = chains
+        self.engine = engine
+        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _validated(self, X: Any, **options: Any) -> Any:
-        """A DataFrame goes through whole, so that its categories and dates follow bayesreg's rules."""
-        if isinstance(X, pd.DataFrame):
-            return validate_data(self, X, skip_check_array=True, reset=options["reset"])
-        return validate_data(self, X, ensure_all_finite="allow-nan", dtype=np.float64, **options)
+    @property
+    def _prior(self) -> Prior:
+        return Prior.named(self.prior) if isinstance(self.prior, str) else self.prior
 
-    def fit(self, X: Any, y: Any) -> Self:
-        if y is None:
-            raise InputError("BayesianRegressor requires y to be passed, but the target y is None.")
-        X = self._validated(X, reset=True, ensure_min_samples=3)
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y")
-        prior = Prior.named(self.prior) if isinstance(self.prior, str) else self.prior
-        regression = Regression(prior, self.basis, self.noise, self.intercept, self.standardize)
-        seed = (
-            self.random_state
-            if isinstance(self.random_state, int)
-            else check_random_state(self.random_state).randint(2**31)
-        )
-        self.fit_ = regression.fit(X, y, draws=self.draws, chains=self.chains, engine=self.engine, seed=seed)
-        means = self.fit_.coefficient_draws().mean(axis=0)
-        self.intercept_, self.coef_ = float(means[0]), means[1:]
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. A prior or a basis is frozen, so `prior__lam` puts a changed copy in its place."""
+        super().set_params(**{key: value for key, value in params.items() if "__" not in key})
+        nested: dict[str, dict[str, Any]] = {}
+        for key, value in params.items():
+            if "__" in key:
+                part, setting = key.split("__", 1)
+                nested.setdefault(part, {})[setting] = value
+        for part, settings in nested.items():
+            current: Any = self._prior if part == "prior" else getattr(self, part, None)
+            known = [field.name for field in fields(current)] if is_dataclass(current) else []
+            for setting in settings.keys() - known:
+                raise InputError(f"Invalid parameter {part}__{setting}: {current!r} has no such setting.")
+            super().set_params(**{part: replace(current, **settings)})
         return self
 
+    def _validated(self, X: Any, *, reset: bool) -> Any:
+        """A frame goes through whole, so that its columns are matched by name and typed by bayesreg's rules."""
+        if not nw.dependencies.is_into_dataframe(X):
+            fewest = 3 if reset else 1
+            return validate_data(
+                self, X, reset=reset, ensure_all_finite="allow-nan", dtype=np.float64, ensure_min_samples=fewest
+            )
+        table = as_table(X)
+        reordered = not reset and set(table.names) == set(getattr(self, "feature_names_in_", ()))
+        if not reordered:
+            validate_data(self, table.source, reset=reset, skip_check_array=True)
+        return table.source
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Sample the posterior, and return this estimator."""
+        if y is None:
+            raise InputError("BayesianRegressor requires y to be passed, but the target y is None.")
+        X = self._validated(X, reset=True)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y")
+        seed: Any = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        regression = Regression(self._prior, self.basis, self.noise, self.intercept, self.standardize)
+        self.fit_ = regression.fit(
+            X,
+            y,
+            draws=self.draws,
+            chains=self.chains,
+            engine=self.engine,
+            seed=seed,
+            features=as_table(X).names,
+            groups=None,
+            time=None,
+            copies="weigh",
+        )
+        self._means = self.fit_.coefficient_draws().mean(axis=0)
+        self.intercept_ = float(self._means[0])
+        return self
+
+    @property
+    def coef_(self) -> Array:
+        design = self.fit_.design
+        if design.expansion.terms or design.expansion.extras:
+            raise AttributeError("There is no coef_, as some column has no single slope: see fit_.coefficients().")
+        by_name = dict(zip(design.units.names[1:], self._means[1:], strict=True))
+        slopes = np.zeros(self.n_features_in_)
+        for index, column in enumerate(design.columns):
+            # A column's own feature comes before any that marks its gaps.
+            own = np.flatnonzero(design.expansion.sources == index)[0]
+            slopes[column.position] = by_name.get(design.expansion.names[own], 0.0)
+        return slopes
+
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The posterior predictive mean and, if asked, its sd, noise included."""
+        """The posterior predictive mean of each row and, if asked, its sd, noise included."""
         check_is_fitted(self)
-        mean, sd, _ = self.fit_.predictive.moments(Rows(self.fit_.design.transform(self._validated(X, reset=False))))
+        values, _ = encode(self.fit_.design.columns, self._validated(X, reset=False))
+        mean, sd, _ = self.fit_.predictive.moments(self.fit_.design.rows(values))
         return (mean, sd) if return_std else mean

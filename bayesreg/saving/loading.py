@@ -29,10 +29,13 @@ def load(path: str | os.PathLike[str], model: Any = None) -> Any:
         stored = Stored(record.pop("mode"), record.pop("gaps", None))
         return Fit(**record, stored=stored)
     options, fingerprint = record.pop("options"), record.pop("fingerprint")
+    from bayesreg.fitting.custom import CustomFit, CustomModel
+
+    shipped = record.pop("shipped", None)
+    if model is None and shipped:
+        model = CustomModel.named(shipped)
     if model is None:
         raise InputError(f'{path} is a fit of your own model "{options["name"]}": give that too, with --model FILE.py.')
-    from bayesreg.fitting.custom import CustomFit
-
     fit = CustomFit(replace(model, **options), **record)
     if not fit.matches(fingerprint):
         raise InputError(f'The model given is not the "{options["name"]}" that {path} was fitted with: fit it again.')

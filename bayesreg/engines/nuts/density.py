@@ -96,7 +96,7 @@ class Density:
     """From an unconstrained position to the log density, its gradient, and the values of the variables kept."""
 
     compiled: CompiledDensity
-    arguments: list[Array]
+    arguments: list[Any]
 
     def __call__(self, position: Array) -> tuple[Any, ...]:
         return self.compiled.function(position, *self.arguments)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from pytensor.graph import graph_replace
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.parallel import progress
@@ -53,7 +52,8 @@ class Family(NamedTuple):
 
     density: CompiledDensity
     ranks: list[int]  # each unconstrained variable's number of axes, all of which run over the columns
-    inputs: list[tuple[str, str]]  # the name and the dtype of each array that it reads
+    constants: list[Array]  # the density's first inputs
+    data: list[tuple[str, str]]  # the name and the dtype of each of the others
     kept: list[str]
 
 
@@ -62,10 +62,10 @@ def _compile_family(prior: Prior, inputs: dict[str, Any]) -> Family:
     free = [variable.name for variable in model.free_RVs if variable.name != "standardised"]
     kept = list(dict.fromkeys(["w", "sigma", "scale", *free]))
     graph = [model.logp(), *model.replace_rvs_by_values([model[name] for name in kept])]
-    arguments = {data: data.type() for data in data_in(graph)}
-    template = Template(model.value_vars, list(arguments.values()), graph_replace(graph, arguments, strict=False))
+    template, values = Template.of(model.value_vars, graph)
+    data = [(variable.name, variable.dtype) for variable in data_in(graph)]
     ranks = [variable.ndim for variable in model.value_vars]
-    return Family(CompiledDensity(template), ranks, [(data.name, data.dtype) for data in arguments], kept)
+    return Family(CompiledDensity(template), ranks, values[: -len(data)], data, kept)
 
 
 _families: dict[Any, Family] = {}
@@ -84,8 +84,8 @@ def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, 
 
     inputs["feature"] = columns
     shapes = [(columns,) * rank for rank in family.ranks]
-    values = [np.array(inputs[name], dtype=dtype, order="C") for name, dtype in family.inputs]
-    density = family.density.given(shapes, values)
+    values = [np.array(inputs[name], dtype=dtype, order="C") for name, dtype in family.data]
+    density = family.density.given(shapes, family.constants + values)
     origin = np.zeros(sum(columns**rank for rank in family.ranks))
     settings = {"target_accept": 0.98} if prior.spiky else {"target_accept": 0.85, "tune": 300}
     tree = run(density.called_from_python(origin), draws, chains, rng, retry, cores=1, **settings)
