@@ -32,7 +32,8 @@ def test_format_version_1_opens():
     """The fixture has a spline, a category, a date and gaps. Neither it nor its expected numbers may be remade."""
     expected = json.loads((FIXTURES / "version_1.json").read_text())
     fit = br.load(FIXTURES / "version_1.nc")
-    np.testing.assert_allclose(fit.predict(pd.DataFrame(expected["rows"])), pd.DataFrame(expected["predictions"]))
+    then = pd.DataFrame(expected["predictions"])
+    np.testing.assert_allclose(fit.predict(pd.DataFrame(expected["rows"]))[then.columns], then)
     assert list(fit.coefficients().index) == expected["coefficients"]
     assert fit.model["X"].get_value().shape == fit.idata.constant_data["X"].shape
 

@@ -33,7 +33,7 @@ def write(path: str | os.PathLike[str], tree: xr.DataTree, record: dict[str, Any
     }
     if "log_likelihood" in tree.children:  # most of the file; `load` recomputes it in full
         encoding["/log_likelihood"]["y"]["dtype"] = "float32"
-    content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)  # in memory: HDF5 crashes on a full disk
+    content = bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))  # in memory: HDF5 crashes on a full disk
     with staged(Path(path).parent) as scratch:
         (scratch / Path(path).name).write_bytes(content)
 

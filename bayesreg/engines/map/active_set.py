@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg.common.arrays import Array, Indices, Mask
-
 from bayesreg.engines.compiled import add_multiple, dot, helper, kernel, multiple
 
 NONE = -1  # in place of an index
