@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayesreg.common.arrays import Array
+from bayesreg.tables.rough import standardised
 
 # Runs of nines, and their neighbours that surveys use for "refused" and "not asked"; then what instruments write.
 _NINES = {10.0**digits - 1 for digits in range(2, 13)}
@@ -43,6 +44,8 @@ def find_codes(values: Array, y: Array | None = None) -> tuple[float, ...]:
         telltale = round(value, 2) in TELLTALE
         if telltale and value <= -99:
             needed /= 4
+        if abs(value) >= HUGE:  # unless the column's own values run that high
+            needed = 1e10
         wrong_sign = telltale and well_known and low >= 0
         if not (gap > needed or wrong_sign):
             continue
@@ -55,7 +58,8 @@ def _borne_out(value: float, its_y: Array, x: Array, y: Array) -> bool:
     """Whether y at `value` is out of the ordinary, and the way that the line through the other rows leads."""
     if abs(value) >= HUGE:
         return False
-    centred = x - x.mean()
-    expected = (value - x.mean()) * (centred @ y) / (centred @ centred)
-    seen = np.median(its_y) - y.mean()
-    return bool(abs(seen) > 2 * y.std() and abs(seen - expected) < 0.75 * abs(expected))
+    y = standardised(np.append(y, np.median(its_y)))
+    seen = y[-1] - y[:-1].mean()
+    scaled = (x - x.mean()) / np.ptp(x)
+    expected = (value - x.mean()) / np.ptp(x) * (scaled @ y[:-1]) / (scaled @ scaled)
+    return bool(abs(seen) > 2 * y[:-1].std() and abs(seen - expected) < 0.75 * abs(expected))

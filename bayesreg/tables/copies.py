@@ -43,7 +43,7 @@ def _by_chance(data: Data, columns: list[int], first: Indices, inputs: np.ndarra
     """`first` are the distinct rows, `inputs` their predictors' fingerprints, `counts` how often each occurs."""
     settings, _ = pd.factorize(inputs)
     sizes = np.bincount(settings)
-    y = data.y[first]
+    y = data.y[first] / np.abs(data.y).max()
     if (sizes > 1).sum() > 0.02 * (counts > 1).sum():
         # The predictors do repeat with other targets, so it is a matter of how easily two targets tie.
         deviations = y - (np.bincount(settings, y) / sizes)[settings]

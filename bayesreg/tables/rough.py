@@ -66,9 +66,10 @@ def tamed(left: Array) -> Array:
 def slope(others: Array, x: Array, y: Array) -> tuple[float, float, float]:
     """The slope of y on x beside the features `others`, its standard error, and the noise sd."""
     size = np.abs(x).max() or 1.0
-    left, spent = residuals(others, np.column_stack([x / size, y]))
+    unit = np.abs(y).max() or 1.0
+    left, spent = residuals(others, np.column_stack([x / size, y / unit]))
     own, unexplained = left.T
     spread = max(own @ own, 1e-24)
     estimate = own @ unexplained / spread
     noise = np.linalg.norm(unexplained - estimate * own) / np.sqrt(max(len(y) - spent - 1, 1))
-    return float(estimate / size), float(noise / np.sqrt(spread) / size), float(noise)
+    return float(estimate * unit / size), float(noise / np.sqrt(spread) * unit / size), float(noise * unit)

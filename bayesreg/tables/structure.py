@@ -57,11 +57,11 @@ def _with_groups(data: Data, j: int) -> Data:
 
 def _with_time(data: Data, j: int) -> Data:
     column = data.columns[j]
-    if column.kind == "category":
+    if column.levels:
         raise InputError(f'the time "{column.name}" must hold dates or numbers, not labels like "{column.levels[0]}"')
     times = data.values[:, j]
     if not np.fmin.reduce(times) < np.fmax.reduce(times):
-        raise InputError(f'the time "{column.name}" is the same in every row: name a column that varies')
+        raise InputError(f'the time "{column.name}" is empty or the same in every row: name a column that varies')
     data = data.without(np.isnan(times), "time")
     return replace(data, time=j, left_out=_others(data.left_out, column.name))
 

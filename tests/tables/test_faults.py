@@ -86,6 +86,7 @@ def test_the_user_names_codes_and_words(command):
         (np.resize([0, 1, 2, 5, 100], 200), Y),  # doses
         (np.resize([10, 20, 30, 999], 200), np.resize([10, 20, 30, 999], 200) / 50 * (NOISE / 50 + 1)),
         (np.exp(3 * A), Y),
+        (10 ** (19 + A), Y),  # as large as fill values
         (A, np.exp(1.5 * Y)),
         (A, A + NOISE / JUNK),  # Cauchy noise
         (with_cells(A, [0], 500), with_cells(Y, [0], 1000)),  # far out, and on the line
