@@ -23,7 +23,8 @@ def assert_recovers(draws, truth):
 def test_the_library_builds_the_plain_files_density(name):
     X, y = simulate(20, 3, noise=30)
     ours, plain = getattr(models, f"{name}_model")(X, y), plain_model(name, standardised(X), y)
-    assert set(ours.named_vars) == set(plain.named_vars) == {"X", "w", "intercept", "sigma", "scale", "lam", "mu", "y"}
+    assert set(plain.named_vars) == {"X", "w", "intercept", "sigma", "scale", "lam", "mu", "y"}
+    assert set(ours.named_vars) == {*plain.named_vars, "coef"}
     densities, rng = [model.compile_logp(mode="FAST_COMPILE") for model in (ours, plain)], np.random.default_rng(0)
     for _ in range(3):
         point = {key: value + rng.normal(size=value.shape) for key, value in ours.initial_point().items()}

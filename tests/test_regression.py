@@ -18,9 +18,9 @@ def test_a_seed_fixes_a_tree_that_arviz_reads(engine):
     first, again, other = (br.Regression().fit(*data, engine=engine, seed=seed) for seed in (1, 1, 2))
     assert first.idata.posterior.equals(again.idata.posterior)
     assert not first.idata.posterior.equals(other.idata.posterior)
-    assert set(first.idata.posterior.data_vars) == {"w", "intercept", "sigma", "scale", "lam"}
+    assert set(first.idata.posterior.data_vars) == {"w", "intercept", "sigma", "scale", "lam", "coef"}
     assert first.idata.posterior["w"].dims == ("chain", "draw", "feature")
-    assert len(az.summary(first.idata)) == 7
+    assert len(az.summary(first.idata)) == 11
     assert az.loo(first.idata).elpd == pytest.approx(br.compare({"it": first}).table["elpd"].item(), abs=0.2)
 
 
