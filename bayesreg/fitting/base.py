@@ -17,7 +17,7 @@ from bayesreg.common.errors import FitWarning, InputError, require_count, requir
 from bayesreg.engines.convergence import Convergence, screen
 from bayesreg.fitting.effects import SUMMARY, Grid, Profile, summarise
 from bayesreg.predictions.base import Predictive
-from bayesreg.predictions.log_target import in_own_units, summary_in_own_units
+from bayesreg.predictions.log_target import band_in_own_units, in_own_units, summary_in_own_units
 from bayesreg.saving import storage
 from bayesreg.tables.columns import encode, prepare
 from bayesreg.tables.data import Data
@@ -307,7 +307,7 @@ class BaseFit(ABC):
         columns = [
             summary_in_own_units(self.predictive, rows, prob, logged),
             in_own_units(plug_in, logged),
-            in_own_units(self.predictive.band(rows, prob), logged),
+            band_in_own_units(self.predictive, rows, prob, logged),
         ]
         names = ["mean", "sd", "lower", "upper", "map", "map_lower", "map_upper", "mu_lower", "mu_upper"]
         return pd.DataFrame(np.vstack(columns).T, index=index, columns=names).assign(

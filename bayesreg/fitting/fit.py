@@ -111,14 +111,14 @@ class Fit(BaseFit):
     # Predictions.
 
     @cached_property
-    def _as_modelled(self) -> LinearPredictive:
+    def as_modelled(self) -> LinearPredictive:
         """The likelihood's own view, in which a missing cell is simply its column's average."""
         pooled = {name: values.reshape(-1, *values.shape[2:]) for name, values in self.posterior.items()}
         return LinearPredictive.of(pooled, self.design, self.estimator.noise_model)
 
     @cached_property
     def predictive(self) -> LinearPredictive:
-        return replace(self._as_modelled, gaps=partial(getattr, self, "gaps"))
+        return replace(self.as_modelled, gaps=partial(getattr, self, "gaps"))
 
     @cached_property
     def gaps(self) -> Gaps | None:
@@ -126,8 +126,8 @@ class Fit(BaseFit):
             return self.stored.gaps
         data = self.data.take(subsample(len(self.data.y), 5000))
         rows = self.design.rows_of(data)
-        mean, sd, variance = self._as_modelled.moments(rows)
-        return Gaps.learn(self.design, rows, self._as_modelled.w.mean(axis=0), data.y - mean, sd**2 - variance)
+        mean, sd, variance = self.as_modelled.moments(rows)
+        return Gaps.learn(self.design, rows, self.as_modelled.w.mean(axis=0), data.y - mean, sd**2 - variance)
 
     @cached_property
     def profile(self) -> Profile:
@@ -135,7 +135,7 @@ class Fit(BaseFit):
 
     def log_likelihood(self, rows: Indices) -> Array:
         """(draws, rows) for those training rows: given their groups' effects, or the row before them in time."""
-        predictive = self._as_modelled
+        predictive = self.as_modelled
         own = self.design.rows_of(self.data.take(rows))
         residuals = self.data.y[rows] - predictive.means(own)
         widths = predictive.noise_sd(own) if predictive.others or own.weights is not None else predictive.sigma[:, None]

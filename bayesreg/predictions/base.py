@@ -1,6 +1,8 @@
 """What a set of parameter values predicts. A posterior is many such values; a MAP, plugged in, is one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -58,8 +60,10 @@ class Predictive(ABC):
         return means.reshape(2, -1, len(rows)).mean(axis=1), means.var(axis=0)
 
     def below(self, rows: Rows, y: Array) -> Array:
-        """Each draw's probability of a target below y, (draws, rows)."""
-        return (self.replicates(rows, np.random.default_rng(0)) < y).astype(float)
+        """Each draw's probability of a target below y, (draws, rows). Here, by simulation."""
+        fell_below = self.replicates(rows, np.random.default_rng(0)) < y
+        # The target counts as one more replicate, since a simulation cannot show that anything is certain.
+        return (len(self) * fell_below + 0.5) / (len(self) + 1)
 
     def cdf(self, rows: Rows, y: Array) -> Array:
         """The predictive probability of falling strictly below each target."""
@@ -69,16 +73,20 @@ class Predictive(ABC):
         """Where each target falls in its prediction, from 0 to 1: uniform if the model is right."""
         if not self.discrete:
             return self.cdf(rows, y)
-        return break_ties(self.cdf(rows, y), np.exp(self.log_score(rows, y)), rng or np.random.default_rng(0))
+        return break_ties(partial(self.cdf, rows), y, self.log_score(rows, y), rng or np.random.default_rng(0))
 
     def log_score(self, rows: Rows, y: Array) -> Array:
         """log p(y_i), averaged over the draws inside the log."""
         return np.concatenate([log_mean_exp(self.log_likelihood(rows[r], y[r])) for r in chunks(len(y), len(self))])
 
 
-def break_ties(below: Array, equal: Array, rng: np.random.Generator) -> Array:
-    """A discrete target's PIT, from the probabilities below it and at it: a random place within that step."""
-    return np.minimum(below + rng.random(len(below)) * equal, 1)
+def break_ties(cdf: Callable[[Array], Array], y: Array, log_mass: Array, rng: np.random.Generator) -> Array:
+    """A whole number's PIT: a random place within the step that the distribution function takes there."""
+    below = cdf(y - 0.5)
+    equal = np.exp(log_mass)
+    above = 1 - cdf(y + 0.5)
+    # The three add up to 1 only roughly where the distribution function is simulated.
+    return (below + rng.random(len(y)) * equal) / (below + equal + above)
 
 
 def covers(pit: Array, prob: float) -> Array:

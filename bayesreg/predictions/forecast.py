@@ -37,8 +37,7 @@ class Forecast:
             forecast = forecast._binned()
         y = in_own_units(y, logged)
         log_score = forecast.log_score(y)
-        below = forecast.cdf(y)
-        return log_score, break_ties(below, np.exp(log_score), rng) if forecast.discrete else below
+        return log_score, break_ties(forecast.cdf, y, log_score, rng) if forecast.discrete else forecast.cdf(y)
 
     def _unlogged(self) -> "Forecast":
         """From a forecast of log(y) to one of y. A density gains the Jacobian: p(y) = p(log y) / y."""
@@ -60,4 +59,4 @@ class Forecast:
             mass = self.cdf(y + 0.5) - self.cdf(y - 0.5)
             return np.where(mass > 0.5, np.log(np.maximum(mass, 0.5)), by_quadrature)
 
-        return Forecast(log_score, lambda y: self.cdf(y - 0.5), discrete=True)
+        return Forecast(log_score, lambda y: self.cdf(np.ceil(y) - 0.5), discrete=True)

@@ -191,10 +191,10 @@ class LinearPredictive(Predictive):
 
     def halves(self, rows: Rows) -> tuple[Array, Array]:
         if rows.group is not None or rows.ahead is not None:
-            return super().halves(rows)[0], self.moments(rows)[2]
+            return super().halves(rows)
         intercept = self.intercept.reshape(2, -1).mean(axis=1, keepdims=True)
         w = np.full(len(self) // 2, 2 / len(self)) @ self.w.reshape(2, len(self) // 2, -1)
-        return intercept + w @ rows.X.T, self.moments(rows)[2]
+        return intercept + w @ rows.X.T, self._mean_and_variance(rows)[1]
 
     def summary(self, rows: Rows, prob: float) -> Array:
         """The interval solves the mixture's own distribution function, so a row's owes nothing to other rows."""

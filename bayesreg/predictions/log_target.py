@@ -33,7 +33,22 @@ def summary_in_own_units(predictive: Predictive, rows: Rows, prob: float, logged
     if not logged:
         return summary
     centre, _, lower, upper = summary if prob == MATCHED_PROB else predictive.summary(rows, MATCHED_PROB)
-    spread = (upper - lower) / (2 * ndtri((1 + MATCHED_PROB) / 2))
-    variance = np.minimum(spread, WIDEST_SPREAD) ** 2
+    variance = _matched_variance(lower, upper)
     mean = in_own_units(centre + variance / 2, logged)
     return np.vstack([mean, mean * np.sqrt(np.expm1(variance)), in_own_units(summary[2:], logged)])
+
+
+def band_in_own_units(predictive: Predictive, rows: Rows, prob: float, logged: bool) -> Array:
+    """As `Predictive.band`, (2, rows). exp(mu) is a median, and the mean lies above it by half the noise variance."""
+    band = predictive.band(rows, prob)
+    if not logged:
+        return band
+    total = _matched_variance(*predictive.summary(rows, MATCHED_PROB)[2:])
+    of_mu = _matched_variance(*predictive.band(rows, MATCHED_PROB))
+    return in_own_units(band + np.maximum(total - of_mu, 0) / 2, logged)
+
+
+def _matched_variance(lower: Array, upper: Array) -> Array:
+    """s², for an interval of level MATCHED_PROB."""
+    spread = (upper - lower) / (2 * ndtri((1 + MATCHED_PROB) / 2))
+    return np.minimum(spread, WIDEST_SPREAD) ** 2

@@ -136,8 +136,7 @@ def name_rows(data: Data, rows: Indices) -> str:
         return ""
     labels = data.labels[rows]
     noun = "rows" if len(rows) > 1 else "row"
-    in_order = data.labels.dtype.kind == "i" and data.labels.is_monotonic_increasing
-    if in_order and data.labels[-1] < len(data.y) + data.rows_dropped:
+    if data.numbered:
         labels = labels + 1
         noun = f"data {noun}"
     return f"{noun} {listing(list(map(str, labels)), 12)}"

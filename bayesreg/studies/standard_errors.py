@@ -41,7 +41,7 @@ def standard_errors(fit: Fit) -> pd.DataFrame:
     per_cluster = squares**2 / (squares + noise + 1e-300)
     variance = per_cluster * (cluster.max() + 1) * len(first) / max(len(first) - 1, 1)
     columns = {"posterior_sd": coefficients.std(axis=0), "frequentist_se": np.sqrt(variance)}
-    return pd.DataFrame(columns, index=["intercept", *fit.design.names])
+    return pd.DataFrame(columns, index=fit.coefficient_names)
 
 
 def _moves(fit: Fit, coefficients: Array, rows: Indices, cluster: Indices) -> Array:

@@ -119,11 +119,12 @@ def workflow(
     test: float = 0.2,
     prob: float = 0.9,
     seed: int = 0,
+    **options: Any,
 ) -> Workflow:
     """Choose a basis and a penalty by a validation set, and by the evidence; then score both once on test rows.
 
     Args:
-        X, y: The table, as for `fit`. Groups stay whole, and a series is split forward in time.
+        X, y, options: The table, as for `fit`. Groups stay whole, and a series is split forward in time.
         prior: The family of priors; the ridge by default.
         bases: The candidates, from small to large. None is a straight line.
         validation, test: Their shares of the rows. Both final fits use the training and validation rows together.
@@ -141,7 +142,7 @@ def workflow(
     models = [Regression((prior or Ridge()).with_lam(None), basis) for basis in bases]
     if not models:
         raise InputError("bases is empty: give at least one, or None for a straight line.")
-    data = models[0].prepare(X, y)
+    data = models[0].prepare(X, y, **options)
     rows = splits.three_ways(data, validation, test, seed)
     if min(map(len, rows.values())) < 3:
         whole = "" if data.groups is None else ", and a group stays whole"

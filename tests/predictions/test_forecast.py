@@ -37,7 +37,9 @@ def test_ties_are_broken_so_that_counts_are_covered_as_promised():
     rng = np.random.default_rng(0)
     counts = stats.poisson(0.4)
     y = counts.rvs(20_000, random_state=rng).astype(float)
-    _, pit = Forecast(counts.logpmf, lambda y: counts.cdf(y - 1), True).score(y, rng, logged=False, binned=True)
+    _, pit = Forecast(counts.logpmf, lambda y: counts.cdf(np.ceil(y) - 1), True).score(
+        y, rng, logged=False, binned=True
+    )
     assert covers(pit, 0.9).mean() == pytest.approx(0.9, abs=0.01)
     assert stats.kstest(pit, "uniform").pvalue > 0.001
 
@@ -51,7 +53,15 @@ def test_a_log_targets_mean_stays_inside_its_interval(noise, prob):
     predictions = fit.predict(new, prob)
     assert np.isfinite(predictions).all(axis=None)
     assert predictions["mean"].between(predictions["lower"], predictions["upper"]).all()
+    assert predictions["mean"].between(predictions["mu_lower"], predictions["mu_upper"]).all()
     np.testing.assert_allclose(predictions["mean"], fit.predict(new, 0.5)["mean"])
+
+
+def test_a_log_targets_band_is_of_its_mean_and_not_of_its_median():
+    X, log_y = simulate(5000, 1, noise=0.7)
+    row = br.Regression().fit(X, np.exp(log_y), log_target=True).predict([[0.0]], prob=0.999).iloc[0]
+    median = np.exp(0.7 * 3)
+    assert median < row["mu_lower"] < median * np.exp(0.7**2 / 2) < row["mu_upper"]
 
 
 def test_held_out_scores_of_a_log_target_are_in_its_own_units():

@@ -113,7 +113,7 @@ def test_a_long_tables_shortcut_matches_the_closed_form():
     solved = np.linalg.solve(Z.T @ Z + np.diag([0] + [400] * 20), Z.T)
     slack = 1 - np.einsum("rc,cr->r", Z, solved)
     exact = stats.norm.logpdf((y - Z @ (solved @ y)) / slack, 0, 2 / np.sqrt(slack))
-    loo = br.compare({"it": br.Regression(br.Ridge(scale=0.1), noise=2).fit(X, y)}).loo["it"]
+    loo = br.compare({"it": br.Regression(br.Ridge(scale=0.1), noise=2).fit(X, y, missing=None)}).loo["it"]
     assert loo.elpd[0] == pytest.approx(exact[0])
     assert loo.elpd.sum() == pytest.approx(exact.sum(), abs=2)
 
@@ -173,11 +173,8 @@ class Rounded(LinearPredictive):
 
     discrete = True
 
-    def take(self, draws):
-        return Rounded(self.intercept[draws], self.w[draws], self.sigma[draws])
-
     def below(self, rows, y):
-        return super().below(rows, y - 0.5)
+        return super().below(rows, np.ceil(y) - 0.5)
 
     def log_likelihood(self, rows, y):
         return np.log(self.below(rows, y + 1) - self.below(rows, y))
@@ -187,10 +184,8 @@ class RoundedFit(Fit):
     gaussian_noise = False
 
     @property
-    def predictive(self):
-        return Rounded(
-            self.draws("intercept").ravel(), self.draws("w")[..., 0].reshape(-1, 1), self.draws("sigma").ravel()
-        )
+    def as_modelled(self):
+        return Rounded(**vars(super().as_modelled))
 
 
 def test_a_probability_is_never_ranked_against_a_density():
@@ -203,3 +198,26 @@ def test_a_probability_is_never_ranked_against_a_density():
     assert br.compare({"normal": fit}).table["elpd"].item() > comparison.table["elpd"].max() + 30
     assert "too small to matter" in comparison.verdict
     assert "probability of the nearest whole number" in comparison.verdict
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"smooth": True, "interactions": True},
+        {"unpenalized": ["x0"]},
+        {"noise": br.Varying()},
+        {"noise": br.StudentT()},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("rows", [150, 2500])
+def test_terms_noise_and_weights_are_scored_as_arviz_scores_them(options, rows):
+    X, y = simulate(rows, 3)
+    weights = np.random.default_rng(0).uniform(0.3, 3, rows)
+    fit = br.Regression(br.Lasso(), **options).fit(pd.DataFrame(X).add_prefix("x"), y, weights=weights)
+    theirs = az.loo(fit.idata)
+    ours = br.compare({"it": fit}).loo["it"]
+    sound = theirs.pareto_k.values < 0.5
+    assert ours.elpd[sound].sum() == pytest.approx(theirs.elpd_i.values[sound].sum(), abs=1)
+    np.testing.assert_allclose(ours.elpd[sound], theirs.elpd_i.values[sound], atol=0.2)

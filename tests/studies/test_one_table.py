@@ -78,7 +78,7 @@ def test_the_workflow_cannot_see_the_test_rows():
     x, y = SINE.sample(120)
     honest = br.workflow(x, y)
     x[honest.rows["test"]] += 5
-    y[honest.rows["test"]] = 99
+    y[honest.rows["test"]] += 99
     spoilt = br.workflow(x, y)
     assert spoilt.steps.equals(honest.steps)
     assert spoilt.evidence.equals(honest.evidence)

@@ -55,7 +55,9 @@ class Likelihood(Source):
         return rows * (2e-8 + 1e-10 * len(self.fit.design.kept))
 
     def terms(self, rows: Indices, draws: int) -> Iterator[Terms]:
-        predictive = self.fit.predictive.take(_evenly(len(self.fit.predictive), draws))
+        # Weights must undo the very likelihood that was fitted, which knows nothing of missing cells.
+        predictive = self.fit.as_modelled if isinstance(self.fit, Fit) else self.fit.predictive
+        predictive = predictive.take(_evenly(len(predictive), draws))
         for part in chunks(len(rows), draws):
             X = self.fit.design.rows_of(self.fit.data.take(rows[part]))
             yield Terms(rows[part], partial(predictive.log_likelihood, X), partial(predictive.below, X))
@@ -142,7 +144,7 @@ class Moments(Source):
         for part in chunks(len(rows), max(draws, len(self.fit.design.kept))):
             data = self.fit.data.take(rows[part])
             X = self.fit.design.rows_of(data)
-            mean, _, variance = self.fit.predictive.moments(X)
+            mean, _, variance = self.fit.as_modelled.moments(X)
             noise = few.noise_sd(X)
             noise_variance = np.mean(noise**2, axis=0)
             leverage = variance / noise_variance

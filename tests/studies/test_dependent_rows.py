@@ -1,0 +1,126 @@
+"""On grouped rows and on series, what the scores claim is what new groups and later rows get."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesreg as br
+
+TABLES = 40
+
+
+def patients(rng, count=30, visits=12):
+    """Eight traits of each patient, none with any effect. Patients differ with sd 2, and the noise has sd 1."""
+    patient = np.repeat(np.arange(count), visits)
+    X = pd.DataFrame(rng.normal(size=(count, 8))[patient]).add_prefix("trait")
+    X["patient_id"] = patient + rng.integers(1, 10**4) * 1000
+    return X, 2 * rng.normal(size=count)[patient] + rng.normal(size=len(patient))
+
+
+def months(rng, count=240):
+    """Five random walks that have nothing to do with a target that is AR(1) at 0.95."""
+    X = pd.DataFrame(rng.normal(size=(count, 5)).cumsum(axis=0)).add_prefix("walk")
+    X["date"] = pd.date_range("2000-01-01", periods=count, freq="MS")
+    y = rng.normal(size=count)
+    y[0] /= np.sqrt(1 - 0.95**2)
+    for month in range(1, count):
+        y[month] += 0.95 * y[month - 1]
+    return X, y
+
+
+def new_patients(rng):
+    return patients(rng), patients(rng, 100, 2)
+
+
+def later_months(rng):
+    X, y = months(rng)
+    return (X[:200], y[:200]), (X[200:], y[200:])
+
+
+def claims_and_outcomes(make, seed):
+    (X, y), (X_new, y_new) = make(np.random.default_rng(seed))
+    fit = br.Regression().fit(X, y)
+    nulls = fit.coefficients().filter(regex="trait|walk", axis=0)
+    predicted = fit.predict(X_new)
+    claimed = br.cross_validate(br.Regression(), X, y).table.loc["posterior"]
+    return {
+        "false_alarms": np.mean(nulls["lower"] * nulls["upper"] > 0),
+        "coverage": np.mean((predicted["lower"] < y_new) & (y_new < predicted["upper"])),
+        "squared_error": np.mean((predicted["mean"] - y_new) ** 2),
+        "claimed_coverage": claimed["coverage"],
+        "claimed_squared_error": claimed["rmse"] ** 2,
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("make", [new_patients, later_months])
+def test_claims_hold_over_many_tables(make):
+    found = pd.DataFrame([claims_and_outcomes(make, seed) for seed in range(TABLES)]).mean()
+    assert found["false_alarms"] <= 0.1
+    assert 0.85 <= found["coverage"] <= 0.95
+    assert 0.85 <= found["claimed_coverage"] <= 0.95
+    assert np.sqrt(found["claimed_squared_error"] / found["squared_error"]) == pytest.approx(1, abs=0.25)
+
+
+def test_the_error_for_a_known_group_stands_beside_that_for_a_new_one():
+    X, y = patients(np.random.default_rng(0), count=60, visits=6)
+    table = br.cross_validate(br.Regression(), X, y, folds=3).table
+    within = np.sqrt(y.reshape(60, 6).var(axis=1, ddof=1).mean())
+    between = y.reshape(60, 6).mean(axis=1).std()
+    assert table.loc["posterior", "rmse"] == pytest.approx(np.hypot(between, within), rel=0.1)
+    # A group's effect is known from its four training rows.
+    assert table.loc["posterior", "rmse_known_group"] == pytest.approx(within * np.sqrt(1 + 1 / 4), rel=0.1)
+
+
+def test_a_fit_that_ignores_the_groups_is_scored_on_new_groups_too():
+    """The traits tell the patients apart, which helps only with a patient who has been seen."""
+    X, y = patients(np.random.default_rng(0), count=12)
+    naive = br.Regression().fit(X.drop(columns="patient_id"), y, groups=None)
+    comparison = br.compare({"naive": naive, "grouped": br.Regression().fit(X, y)})
+    assert comparison.table.loc["naive", "elpd"] < br.compare({"naive": naive}).table["elpd"].item() - 50
+    assert comparison.table.index[0] == "grouped"
+    assert comparison.ranking.clusters == 12
+    assert "for new groups" in comparison.verdict
+
+
+def test_a_series_is_compared_on_later_rows():
+    X, y = months(np.random.default_rng(0), 90)
+    fits = {"naive": br.Regression().fit(X, y, time=None), "series": br.Regression().fit(X, y, time="date")}
+    comparison = br.compare(fits)
+    np.testing.assert_array_equal(comparison.loo["naive"].rows, np.arange(30, 90))
+    assert comparison.table.index[0] == "series"
+    assert "for later rows" in comparison.verdict
+
+
+def test_standard_errors_follow_the_cluster_sandwich():
+    """Each group has a slope of its own, which a model with varying intercepts knows nothing of."""
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(50), 10)
+    x = np.tile(np.arange(10) - 4.5, 50)
+    y = rng.normal(size=50)[group] + rng.normal(1, 0.5, 50)[group] * x + rng.normal(size=500)
+    fit = br.Regression().fit(pd.DataFrame({"x": x, "shop": group}), y, groups="shop")
+    row = br.standard_errors(fit).loc["x"]
+    residuals = y - np.polyval(np.polyfit(x, y, 1), x)
+    sandwich = np.linalg.norm(np.bincount(group, x * residuals)) / (x @ x)
+    assert row["frequentist_se"] == pytest.approx(sandwich, rel=0.1)
+    assert row["frequentist_se"] > 2 * row["posterior_sd"]
+
+
+@pytest.mark.slow
+def test_resamples_of_groups_are_scored_on_new_groups():
+    X, y = patients(np.random.default_rng(0), count=60, visits=6)
+    result = br.decompose(br.Regression(), br.Resampling(X, y), datasets=40, estimator="mean")
+    assert result["test_error"] == pytest.approx(y.var(), rel=0.2)
+    assert result["coverage"] == pytest.approx(0.9, abs=0.05)
+    # The spread between groups is no doubt about the regression function.
+    assert result["posterior_variance"] < 1
+
+
+@pytest.mark.slow
+def test_resamples_of_a_series_keep_its_correlation():
+    X, y = months(np.random.default_rng(0), 400)
+    problem = br.Resampling(X[["walk0", "date"]], y, time="date")
+    blocks = br.decompose(br.Regression(), problem, datasets=30, estimator="mean")
+    rows = br.decompose(br.Regression(), br.Resampling(X[["walk0", "date"]], y, time=None), datasets=30)
+    assert blocks["variance"] > 3 * rows["variance"]
+    assert blocks["coverage"] == pytest.approx(0.9, abs=0.08)
