@@ -174,3 +174,19 @@ def test_help_and_wrong_arguments_import_nothing_heavy(arguments):
 def test_help_lists_every_prior():
     built_in = {name for name, family in br.Prior.families.items() if family.__module__.startswith("bayesreg.")}
     assert set(PRIORS.split(", ")) == built_in
+
+
+@pytest.mark.slow
+def test_the_flags_for_terms_noise_and_rows_reach_the_saved_fit(tmp_path, capsys):
+    X, y = simulate(60, 3)
+    table = pd.DataFrame(X, columns=["a", "b:c", "d"]).assign(shop=list("uvw") * 20, y=y)
+    flags = ["--smooth", "a", "--interact", "a:b:c", "--unpenalized", "d", "--noise", "student-t", "--keep-rows"]
+    report(tmp_path, table, "--prior", "ridge", *flags)
+    fit = br.load(tmp_path / "out" / "best.nc")
+    terms = {"smooth": ["a"], "interactions": [("a", "b:c")], "unpenalized": ["d"]}
+    assert fit.estimator == br.Regression(noise=br.StudentT(), **terms)
+    np.testing.assert_allclose(fit.data.y, y)
+
+    table[:3].assign(shop=["u", "new", "newer"]).to_csv(tmp_path / "new.csv", index=False)
+    assert main(["predict", str(tmp_path / "out"), str(tmp_path / "new.csv")]) == 0
+    assert "2 of 3 rows have a level that the fit has not seen" in capsys.readouterr().err

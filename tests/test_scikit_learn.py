@@ -71,3 +71,23 @@ def test_a_regressor_pickles_after_its_pymc_model_was_read(table):
     copy = pickle.loads(pickle.dumps(regressor))
     np.testing.assert_array_equal(copy.predict(table[0]), regressor.predict(table[0]))
     assert "w" in copy.fit_.model
+
+
+def test_sample_weights_are_precisions():
+    x, y, weights = np.arange(4.0)[:, None], [0, 1, 2, 9], [100, 100, 100, 1]
+    fit = br.BayesianRegressor(br.Ridge(lam=1e-6), noise=1).fit(x, y, sample_weight=weights).fit_
+    assert fit.map.coefficients.iloc[1] == pytest.approx(np.polyfit(x[:, 0], y, 1, w=np.sqrt(weights))[0])
+
+
+def test_terms_and_noise_reach_the_regression(table):
+    X, y = table
+    options = {
+        "smooth": ["junk"],
+        "interactions": [("junk", "junk2")],
+        "unpenalized": ["signal"],
+        "noise": br.StudentT(),
+    }
+    regressor = br.BayesianRegressor(**options).fit(X, y + X["junk"] ** 2)
+    assert regressor.fit_.estimator == br.Regression(**options)
+    assert regressor.score(X, y + X["junk"] ** 2) > 0.99
+    assert not hasattr(regressor, "coef_")

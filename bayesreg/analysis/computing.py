@@ -137,6 +137,7 @@ def analyse(
     announce: Callable[[str], None] = lambda step: None,
 ) -> Analysis:
     """`check` is left sampling: `add_nuts` collects it."""
+    models = {name: m.for_target(data.y) if isinstance(m, Regression) else m for name, m in models.items()}
     trainings = {name: model.train(data) for name, model in models.items() if isinstance(model, Regression)}
     columns, skipped = max((len(training.design.kept) for training in trainings.values()), default=0), None
     if engine == "nuts" or not trainings:

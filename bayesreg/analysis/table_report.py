@@ -19,7 +19,7 @@ from bayesreg.pages.page import Report
 PACKAGES = ("pymc", "arviz", "nutpie", "numpy", "numba")
 
 
-def write(found: Analysis, folder: Path, *, source: str, command: str, check: NutsCheck | None) -> str:
+def write(found: Analysis, folder: Path, *, source: str, command: str, check: NutsCheck | None, keep_rows: bool) -> str:
     """Returns the verdict as plain text. All that can be drawn is drawn before the NUTS check is waited for."""
     versions = {"bayesreg": __version__, "Python": platform.python_version()} | {
         name: version(name) for name in PACKAGES
@@ -39,7 +39,7 @@ def write(found: Analysis, folder: Path, *, source: str, command: str, check: Nu
     else:
         probabilities.sections(page, found, source)
     for name, fit in found.fits.items():
-        fit.save(folder / f"{name}.nc")
+        fit.save(folder / f"{name}.nc", rows=keep_rows)
     shutil.copyfile(folder / f"{found.best}.nc", folder / f"{BEST}.nc")
 
     found.add_nuts(check)

@@ -32,6 +32,6 @@ def report(arguments: Namespace, command: str, check: NutsCheck | None) -> None:
 
     source = CREDITS[arguments.example] if arguments.example else Path(arguments.file).name
     with report_folder(arguments.out) as scratch:
-        verdict = write(found, scratch, source=source, command=command, check=check)
+        verdict = write(found, scratch, source=source, command=command, check=check, keep_rows=arguments.keep_rows)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     print(f"{verdict}\n\nWrote {Path(arguments.out) / 'report.html'}")

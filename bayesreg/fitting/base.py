@@ -16,11 +16,12 @@ from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import FitWarning, InputError, require_count, require_probability
 from bayesreg.engines.convergence import Convergence, screen
 from bayesreg.fitting.effects import SUMMARY, Grid, Profile, summarise
+from bayesreg.fitting.trees import TreeWithoutRows
 from bayesreg.predictions.base import Predictive
 from bayesreg.predictions.log_target import band_in_own_units, in_own_units, summary_in_own_units
-from bayesreg.saving import storage
 from bayesreg.tables.columns import encode, prepare
 from bayesreg.tables.data import Data
+from bayesreg.tables.without_rows import DataWithoutRows
 from bayesreg.terms.bases import Basis
 from bayesreg.terms.design import Design
 from bayesreg.terms.request import Terms
@@ -177,8 +178,8 @@ class BaseFit(ABC):
         """A rough estimate, from the sizes alone, by which studies choose how many refits they can afford."""
 
     @abstractmethod
-    def _record(self) -> dict[str, Any]:
-        """What a saved file needs, beyond the fields above, to rebuild this fit."""
+    def without_rows(self) -> "BaseFit":
+        """This fit with no training row in it, as it is saved. What was worked out from the rows is kept."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle or a copy leaves out what is cached, such as the PyMC model: it is built again on use."""
@@ -238,11 +239,7 @@ class BaseFit(ABC):
         rows = np.arange(len(self.data.y)) if rows is None else rows
         chosen = self.design.rows_of(self.data.take(rows if groups else rows[:0]))
         pointwise = (*SAMPLE_DIMS, "obs")
-        variables: dict[str, Any] = {
-            "posterior": self.samples["posterior"] | self._derived(),
-            "sample_stats": self.samples["sample_stats"],
-            "observed_data": {"y": ("obs", self.data.y[rows])},
-        }
+        variables: dict[str, Any] = {"observed_data": {"y": ("obs", self.data.y[rows])}}
         if "constant_data" in groups:
             columns = "feature" if self.design.only_plain else "column"
             variables["constant_data"] = {"X": (("obs", columns), chosen.X)}
@@ -251,6 +248,15 @@ class BaseFit(ABC):
         if "posterior_predictive" in groups:
             replicates = self.predictive.replicates(chosen, np.random.default_rng(self.info["seed"]))
             variables["posterior_predictive"] = {"y": (pointwise, replicates.reshape(*self.shape, -1))}
+        return xr.DataTree.from_dict(self._datasets(variables, rows))
+
+    def posterior_tree(self) -> xr.DataTree:
+        """The draws alone."""
+        return TreeWithoutRows.from_dict(self._datasets({}, np.arange(0)))
+
+    def _datasets(self, about_rows: dict[str, Any], rows: Indices) -> dict[str, xr.Dataset]:
+        posterior = self.samples["posterior"] | self._derived()
+        variables = {"posterior": posterior, "sample_stats": self.samples["sample_stats"]} | about_rows
         chains, draws = self.shape
         coords: dict[str, Any] = self.design.coords | {"obs": rows, "chain": range(chains), "draw": range(draws)}
         datasets = {}
@@ -259,16 +265,20 @@ class BaseFit(ABC):
             datasets[group] = dataset.assign_coords(
                 {dim: coords[dim] for dim in coords if dataset.sizes.get(dim) == len(coords[dim])}
             )
-        return xr.DataTree.from_dict(datasets)
+        return datasets
 
     @property
-    def _small(self) -> bool:
-        return len(self.predictive) * len(self.data.y) <= MAX_POINTWISE
+    def pointwise_groups(self) -> tuple[str, ...]:
+        """Those that are small enough to be kept in a file."""
+        small = len(self.predictive) * self.data.size <= MAX_POINTWISE
+        return ("constant_data", "log_likelihood") if small else ()
 
     @cached_property
     def idata(self) -> xr.DataTree:
-        """For ArviZ and PyMC. It has a log_likelihood group up to 20 million draws x rows."""
-        return self.tree(groups=("constant_data", "log_likelihood") if self._small else ("constant_data",))
+        """For ArviZ and PyMC. It has a log_likelihood group up to 20 million draws x rows, if the fit has its rows."""
+        if isinstance(self.data, DataWithoutRows):
+            return self.posterior_tree()
+        return self.tree(groups=self.pointwise_groups or ("constant_data",))
 
     def predict(self, X: Any, prob: float = 0.9, *, weights: Any = None) -> pd.DataFrame:
         """Predict new rows, in the target's own units.
@@ -305,7 +315,7 @@ class BaseFit(ABC):
         logged = self.data.logged
         plug_in = self.map.predictive.summary(rows, prob)[[0, 2, 3]] if self.map else np.full((3, len(rows)), np.nan)
         columns = [
-            summary_in_own_units(self.predictive, rows, prob, logged),
+            summary_in_own_units(self.predictive, rows, prob, logged, by_sd=self.info.get("log_spread") == "sd"),
             in_own_units(plug_in, logged),
             band_in_own_units(self.predictive, rows, prob, logged),
         ]
@@ -356,7 +366,16 @@ class BaseFit(ABC):
         """
         return self.profile.table(self.design)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """One netCDF file, which ArviZ opens as it is. It holds the training rows of the columns used."""
-        tree = self.tree(groups=("constant_data", "log_likelihood") if self._small else ())
-        storage.write(path, tree, {"data": self.data, "design": self.design, "info": self.info} | self._record())
+    def save(self, path: str | os.PathLike[str], rows: bool = False) -> None:
+        """Write one netCDF file, for `br.load`. ArviZ opens it as it is.
+
+        Args:
+            path: The file. An earlier one stays whole if this fails.
+            rows: Whether to store the training rows too, with their labels and log likelihood. `compare`, `model`
+                and `standard_errors` need them after loading; predictions, coefficients and effects do not.
+
+        >>> br.Regression().fit(*br.load_example("diabetes")).save("ridge.nc")
+        """
+        from bayesreg.saving.writing import save  # the schema needs every kind of fit to be defined
+
+        save(self, path, rows)

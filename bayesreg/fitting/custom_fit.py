@@ -1,5 +1,6 @@
 """The posterior of a user's own model, with its MAP where it has a sound one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,14 @@ import pandas as pd
 
 from bayesreg.common.arrays import Array, subsample
 from bayesreg.common.errors import InputError
+from bayesreg.engines.convergence import Convergence
 from bayesreg.engines.nuts.contract import is_hierarchical
 from bayesreg.engines.nuts.predictive import GraphPredictive
 from bayesreg.engines.nuts.program import Program
 from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.coefficients import coefficient_table
+from bayesreg.fitting.effects import Profile
+from bayesreg.tables.without_rows import NO_ROWS, DataWithoutRows
 from bayesreg.terms.design import Design
 from bayesreg.terms.rows import Rows
 
@@ -36,9 +40,22 @@ class CustomMode:
         return np.exp(values) if self.logged else values
 
 
+@dataclass(frozen=True, eq=False)
+class Digest:
+    """What a fit has worked out from its training rows, and keeps when it goes without them."""
+
+    numbers: Sequence[Array]  # that the model's predictions read
+    target_range: tuple[float, float]
+    peak: dict[str, Array] | str
+    convergence: Convergence
+    profile: Profile
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class CustomFit(BaseFit):
     """What `CustomModel.fit` returns. Its posterior has the free variables, and the deterministics not by row."""
+
+    digest: Digest | None = None  # None in a fit that has its rows
 
     def draws(self, name: str) -> Array:
         """A posterior variable as (chain, draw, ...)."""
@@ -58,12 +75,21 @@ class CustomFit(BaseFit):
 
     @cached_property
     def _own_model(self) -> Any:
-        """A build that `pm.set_data` on `model` cannot reach."""
-        return self._build()
+        """A build that `pm.set_data` on `model` cannot reach. Without the training rows, it is one on stand-ins."""
+        if self.digest is None:
+            return self._build()
+        rows, y = self._judged
+        return self.estimator.pymc_model(rows.X, y)
 
     @cached_property
     def predictive(self) -> GraphPredictive:
-        return GraphPredictive.of(self._own_model, self._pooled)
+        predictive = GraphPredictive.of(self._own_model, self._pooled)
+        if self.digest is None:
+            return predictive
+        saved = [np.array(numbers) for numbers in self.digest.numbers]
+        if _kinds(saved) != _kinds(predictive.numbers):  # compiled code would read past their ends
+            raise InputError(f'The model "{self.estimator.name}" does not read the numbers that were kept for it.')
+        return replace(predictive, numbers=saved)
 
     def _predictive_at(self, points: list[dict[str, Array]]) -> GraphPredictive:
         draws = {name: np.array([point[name] for point in points]) for name in self.predictive.draws}
@@ -71,11 +97,17 @@ class CustomFit(BaseFit):
 
     @cached_property
     def _judged(self) -> tuple[Rows, Array]:
+        """A few training rows and their targets, or made-up ones of the same kind."""
+        if self.digest:
+            X = np.sin(np.arange(JUDGED_ROWS * len(self.design.kept))).reshape(JUDGED_ROWS, -1)
+            return Rows(X), np.resize(self.digest.target_range, JUDGED_ROWS)
         chosen = subsample(len(self.data.y), JUDGED_ROWS)
         return self.design.rows(self.data.values[chosen]), self.data.y[chosen]
 
     def judged(self) -> dict[str, Array]:
         """Predictions: a network's weights can swap places between chains that agree on every one."""
+        if self.digest:
+            raise InputError(NO_ROWS)
         rows, y = self._judged
         return {
             "a prediction": self.predictive.means(rows).reshape(*self.shape, -1),
@@ -83,8 +115,18 @@ class CustomFit(BaseFit):
         }
 
     @cached_property
+    def convergence(self) -> Convergence:
+        return self.digest.convergence if self.digest else super().convergence
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self.digest.profile if self.digest else super().profile
+
+    @cached_property
     def _peak(self) -> dict[str, Array] | str:
         """Each variable at the MAP, or why there is none."""
+        if self.digest:
+            return self.digest.peak
         if is_hierarchical(self._own_model):
             return "one of its priors is set by another variable, so the joint density can peak where that one is 0"
         positions = np.concatenate(self.samples["sample_stats"]["position"][1])
@@ -166,11 +208,34 @@ class CustomFit(BaseFit):
         for variable in self._own_model.free_RVs:
             if variable.name not in self._pooled or self._pooled[variable.name].shape[1:] != shapes[variable.name]:
                 return False
-        return np.allclose(self.fingerprint(), fingerprint)
+        try:
+            return np.allclose(self.fingerprint(), fingerprint)
+        except InputError:
+            return False
 
-    def _record(self) -> dict[str, Any]:
-        options = {name: getattr(self.estimator, name) for name in ("name", "basis", "standardize")}
-        return {"options": options, "fingerprint": self.fingerprint(), "shipped": self.estimator.shipped_as}
+    def without_rows(self) -> "CustomFit":
+        if self.digest:
+            return self
+        numbers = self.predictive.numbers
+        target_range = (float(self.data.y.min()), float(self.data.y.max()))
+        digest = Digest(numbers, target_range, self._peak, self.convergence, self.profile)
+        bare = replace(self, data=DataWithoutRows.of(self.data), digest=digest)
+
+        _, *arrays = numbers
+        by_row = [array for array in arrays if array.shape[:1] == self.data.y.shape != self.design.kept.shape]
+        ours = self.predictive.take(np.arange(1)).log_likelihood(*bare._judged)[0]
+        if by_row or not bare.matches(ours):
+            raise InputError(
+                f'The model "{self.estimator.name}" needs its training rows to predict: '
+                "save it with rows=True (or --keep-rows)."
+            )
+        return bare
 
     def __repr__(self) -> str:
-        return f'The model "{self.estimator.name}" on {len(self.data.y):,} rows. {self.convergence}'
+        return f'The model "{self.estimator.name}" on {self.data.size:,} rows. {self.convergence}'
+
+
+def _kinds(numbers: list[Array]) -> list[Any]:
+    """What must agree for one list of a model's numbers to stand in for another."""
+    singles, *arrays = numbers
+    return [len(singles), *((array.dtype, array.ndim) for array in arrays)]

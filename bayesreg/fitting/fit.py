@@ -23,6 +23,7 @@ from bayesreg.noise.base import Noise
 from bayesreg.predictions.base import normal_log_density
 from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.predictions.unknowns import Gaps
+from bayesreg.tables.without_rows import DataWithoutRows
 from bayesreg.terms.dependence import carried_and_spread
 
 STAND_INS = {
@@ -269,13 +270,14 @@ class Fit(BaseFit):
     def _derived(self) -> dict[str, Any]:
         return {"coef": ((*SAMPLE_DIMS, "coefficient"), self.coefficient_draws().reshape(*self.shape, -1))}
 
-    def _record(self) -> dict[str, Any]:
-        return {"estimator": self.estimator, "mode": self.map, "gaps": self.gaps}
+    def without_rows(self) -> "Fit":
+        stored = Stored(self.map, self.gaps, self.profile)
+        return replace(self, data=DataWithoutRows.of(self.data), trained=None, stored=stored)
 
     def _lines(self) -> list[str]:
         chains, draws = self.shape
         return [
-            f"{self.estimator.prior!r} on {len(self.data.y):,} rows: {chains} x {draws:,} draws, {self.engine} engine.",
+            f"{self.estimator.prior!r} on {self.data.size:,} rows: {chains} x {draws:,} draws, {self.engine} engine.",
             *self.data.choices,
             *(self.cautions() or [str(self.convergence)]),
             f"{self.map}." if self.map else f"No MAP: {self.no_map_reason}.",

@@ -90,6 +90,11 @@ class Regression(Estimator[Fit]):
             return float(self.prior.lam_from(self.fixed_sigma, self.prior.scale))
         return self.prior.fixed_lam
 
+    def for_target(self, y: Array) -> "Regression":
+        """This recipe as it is fitted to those targets, from which its prior may take a unit."""
+        prior = self.prior.for_target(float(y.std()) or 1.0)
+        return self if prior is self.prior else replace(self, prior=prior)
+
     def train(self, data: Data, design: Design | None = None) -> Training | BlockTraining:
         """This recipe on these rows, ready for the engines. The design is learned from them unless it is given."""
         design, X = self.learn_design(data) if design is None else (design, design.matrix(data.values))
@@ -116,7 +121,8 @@ class Regression(Estimator[Fit]):
 
         `options` are those of `fit` that describe the table, such as groups, time and weights.
         """
-        return self.train(self.prepare(X, y, **options)).pymc_model()
+        data = self.prepare(X, y, **options)
+        return self.for_target(data.y).train(data).pymc_model()
 
     def find_map(self, X: Any, y: Any, *, seed: int | None = 0, **options: Any) -> Mode:
         """The exact MAP. What is learned, be it lam or any other scale, is held at its posterior median.
@@ -124,11 +130,13 @@ class Regression(Estimator[Fit]):
         The result is that of `fit(X, y, seed=seed, **options).map`, without sampling where nothing has to be held.
         """
         require_penalty(self.prior)
-        training = self.train(self.prepare(X, y, **options))
+        data = self.prepare(X, y, **options)
+        regression = self.for_target(data.y)
+        training = regression.train(data)
         lam = self.fixed_lam
         if lam == 0 or (lam is not None and not training.holds_anything):
             return Mode.of(training.held(), self.noise_model, lam, conditional=False)
-        fit = self.fit_training(training, 1000, 4, "auto", seed)
+        fit = regression.fit_training(training, 1000, 4, "auto", seed)
         for message in fit.cautions():
             warnings.warn(message, FitWarning, stacklevel=2)
         assert fit.map is not None
@@ -152,7 +160,8 @@ class Regression(Estimator[Fit]):
     def fit_data(
         self, data: Data, *, draws: int, chains: int, engine: str, seed: int | None, quick: bool = False
     ) -> Fit:
-        return self.fit_training(self.train(data), draws, chains, engine, seed, quick)
+        regression = self.for_target(data.y)
+        return regression.fit_training(regression.train(data), draws, chains, engine, seed, quick)
 
     def fit_training(
         self,

@@ -1,5 +1,6 @@
 """The scikit-learn face of a `Regression`."""
 
+import warnings
 from dataclasses import fields, is_dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -10,11 +11,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from bayesreg.common.arrays import Array
-from bayesreg.common.errors import InputError
+from bayesreg.common.arrays import Array, Indices
+from bayesreg.common.errors import FitWarning, InputError, require_count
 from bayesreg.fitting.regression import Regression
 from bayesreg.priors.base import Prior
 from bayesreg.tables.columns import encode
+from bayesreg.tables.copies import without_copies
+from bayesreg.tables.data import Data
 from bayesreg.tables.inputs import as_table
 from bayesreg.terms.bases import Basis
 
@@ -26,7 +29,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
 
     Args:
         prior: A prior, or its name. A grid reaches its settings as `prior__lam` or `prior__l1_ratio`.
-        basis, noise, intercept, standardize: As for `Regression`.
+        basis, noise, intercept, standardize, smooth, interactions, unpenalized: As for `Regression`. The columns of an
+            array are named x1, x2 and so on.
         draws, chains, engine: As for `Regression.fit`.
         random_state: The seed.
 
@@ -51,6 +55,10 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         chains: int = 4,
         engine: str = "auto",
         random_state: Any = 0,
+        *,
+        smooth: Any = (),
+        interactions: Any = (),
+        unpenalized: Any = (),
     ) -> None:
         self.prior = prior
         self.basis = basis
@@ -61,6 +69,9 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         self.chains = chains
         self.engine = engine
         self.random_state = random_state
+        self.smooth = smooth
+        self.interactions = interactions
+        self.unpenalized = unpenalized
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -100,8 +111,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
             validate_data(self, table.source, reset=reset, skip_check_array=True)
         return table.source
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Sample the posterior, and return this estimator."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Sample the posterior, and return this estimator. `sample_weight` holds the rows' known precisions."""
         if y is None:
             raise InputError("BayesianRegressor requires y to be passed, but the target y is None.")
         X = self._validated(X, reset=True)
@@ -109,19 +120,19 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         seed: Any = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        regression = Regression(self._prior, self.basis, self.noise, self.intercept, self.standardize)
-        self.fit_ = regression.fit(
-            X,
-            y,
-            draws=self.draws,
-            chains=self.chains,
-            engine=self.engine,
-            seed=seed,
-            features=as_table(X).names,
-            groups=None,
-            time=None,
-            copies="weigh",
-        )
+        if sample_weight is not None:
+            sample_weight = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+        require_count("draws", self.draws)
+        require_count("chains", self.chains)
+
+        terms = {"smooth": self.smooth, "interactions": self.interactions, "unpenalized": self.unpenalized}
+        regression = Regression(self._prior, self.basis, self.noise, self.intercept, self.standardize, **terms)
+        names = as_table(X).names
+        data = regression.prepare(X, y, names, groups=None, time=None, weights=sample_weight, copies="weigh")
+        data = _copies_as_weights(data)
+        self.fit_ = regression.fit_data(data, draws=self.draws, chains=self.chains, engine=self.engine, seed=seed)
+        for message in self.fit_.cautions():
+            warnings.warn(message, FitWarning, stacklevel=2)
         self._means = self.fit_.coefficient_draws().mean(axis=0)
         self.intercept_ = float(self._means[0])
         return self
@@ -145,3 +156,24 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         values, _ = encode(self.fit_.design.columns, self._validated(X, reset=False))
         mean, sd, _ = self.fit_.predictive.moments(self.fit_.design.rows(values))
         return (mean, sd) if return_std else mean
+
+
+def _copies_as_weights(data: Data) -> Data:
+    """In scikit-learn, a row that comes twice is a row of weight 2. Rows that tie by chance are left as they are.
+
+    Weighted rows are also sorted, so that both ways of saying it give the same draws.
+    """
+    # With more columns than distinct rows, any copy would pass for an absence of noise.
+    columns = len(data.columns)
+    wide = len(np.unique(data.y)) < columns and _ranks(data).max() + 1 < min(columns, data.size)
+    if wide or without_copies(data, named=()).size < data.size:
+        ranks = _ranks(data)
+        _, first = np.unique(ranks, return_index=True)
+        return replace(data.take(first), weights=np.bincount(ranks, data.weights).astype(float))
+    return data if data.weights is None else data.take(np.argsort(_ranks(data), kind="stable"))
+
+
+def _ranks(data: Data) -> Indices:
+    """Each row's place among the distinct rows, when those are sorted."""
+    cells = np.nan_to_num(np.column_stack([data.values, data.y]), nan=np.inf, posinf=np.inf)
+    return np.unique(cells, axis=0, return_inverse=True)[1]

@@ -27,13 +27,16 @@ def in_own_units(values: Array, logged: bool) -> Array:
     return np.exp(np.minimum(values, LARGEST_LOG)) if logged else values
 
 
-def summary_in_own_units(predictive: Predictive, rows: Rows, prob: float, logged: bool) -> Array:
-    """As `Predictive.summary`: the mean, the sd and the interval's two ends, (4, rows)."""
+def summary_in_own_units(predictive: Predictive, rows: Rows, prob: float, logged: bool, by_sd: bool = False) -> Array:
+    """As `Predictive.summary`: the mean, the sd and the interval's two ends, (4, rows).
+
+    `by_sd` takes s from the sd and not from the width, as a saved fit of format 1 does.
+    """
     summary = predictive.summary(rows, prob)
     if not logged:
         return summary
-    centre, _, lower, upper = summary if prob == MATCHED_PROB else predictive.summary(rows, MATCHED_PROB)
-    variance = _matched_variance(lower, upper)
+    centre, sd, lower, upper = summary if prob == MATCHED_PROB else predictive.summary(rows, MATCHED_PROB)
+    variance = np.minimum(sd, WIDEST_SPREAD) ** 2 if by_sd else _matched_variance(lower, upper)
     mean = in_own_units(centre + variance / 2, logged)
     return np.vstack([mean, mean * np.sqrt(np.expm1(variance)), in_own_units(summary[2:], logged)])
 

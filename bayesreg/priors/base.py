@@ -58,6 +58,10 @@ class Prior(ABC):
 
     def __init_subclass__(cls) -> None:
         cls.name = re.sub(r"(?<!^)(?=[A-Z])", "-", cls.__name__).lower()
+        for name, family in Prior.families.items():
+            same_name = name.replace("-", "") == cls.name.replace("-", "")
+            if same_name and family.__module__.startswith("bayesreg.") and family.__module__ != cls.__module__:
+                raise InputError(f'bayesreg has a prior named "{name}" already: give {cls.__name__} another name.')
         Prior.families[cls.name] = cls
 
     @staticmethod
@@ -123,6 +127,10 @@ class Prior(ABC):
     @property
     def fixed_lam(self) -> float | None:
         return self.lam
+
+    def for_target(self, y_sd: float) -> Self:
+        """This prior with whatever it takes from the target's units filled in."""
+        return self
 
     def with_lam(self, lam: float | None) -> Self:
         """The same family at another strength; None has it learned."""

@@ -2,41 +2,60 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from bayesreg.common.errors import InputError
 from bayesreg.fitting.fit import Fit, Stored
-from bayesreg.fitting.map_estimate import Mode
-from bayesreg.fitting.regression import Regression
-from bayesreg.noise.base import Noise
-from bayesreg.predictions.unknowns import Gaps
-from bayesreg.priors.base import Prior
-from bayesreg.saving import storage
-from bayesreg.tables.choices import Coded, Suspect
-from bayesreg.tables.data import Column, Data
-from bayesreg.terms.bases import Basis
-from bayesreg.terms.design import Design
-from bayesreg.terms.expansion import Expansion
-from bayesreg.terms.levels import Levels
+from bayesreg.saving import format_1, storage, tagging
 
 
 def load(path: str | os.PathLike[str], model: Any = None) -> Any:
-    """The fit that `fit.save(path)` wrote. A saved file holds no code, so a `CustomModel`'s needs `model` again."""
-    classes = [Coded, Suspect, Column, Data, Design, Expansion, Levels, Mode, Regression, *Basis.__subclasses__()]
-    record = storage.read(path, [*classes, Gaps, Noise, *Prior.families.values()])
-    if "estimator" in record:
-        record["samples"]["posterior"].pop("coef", None)
-        stored = Stored(record.pop("mode"), record.pop("gaps", None))
-        return Fit(**record, stored=stored)
-    options, fingerprint = record.pop("options"), record.pop("fingerprint")
-    from bayesreg.fitting.custom import CustomFit, CustomModel
+    """Open a fit that `fit.save(path)` wrote, in this release or an earlier one.
 
-    shipped = record.pop("shipped", None)
-    if model is None and shipped:
-        model = CustomModel.named(shipped)
-    if model is None:
-        raise InputError(f'{path} is a fit of your own model "{options["name"]}": give that too, with --model FILE.py.')
-    fit = CustomFit(replace(model, **options), **record)
-    if not fit.matches(fingerprint):
-        raise InputError(f'The model given is not the "{options["name"]}" that {path} was fitted with: fit it again.')
+    Args:
+        path: The saved file.
+        model: For a fit of your own model, that `CustomModel` again, since a file holds no code.
+
+    Returns:
+        The fit. Unless it was saved with `rows=True`, it predicts and explains, but cannot be compared or refitted.
+
+    Example:
+        >>> br.load("bayesreg-report/best.nc").predict(X_new)
+    """
+    if not Path(path).is_file():
+        raise InputError(f"There is no saved fit at {path}: check the name.")
+    try:
+        content = storage.read(path)
+        encoded = format_1.translate(content.record) if content.version == 1 else content.record
+        record = {key: tagging.decode(value, content.arrays) for key, value in encoded.items()}
+    except InputError:
+        raise
+    except Exception as error:  # HDF5 reports damage through nearly every exception class
+        raise InputError(f"{path} is damaged or is not a fit saved by bayesreg: fit and save it again.") from error
+    if "custom" in record:
+        return _custom_fit(record, content.samples, model, path)
+
+    content.samples["posterior"].pop("coef", None)
+    mode = record["map"] and replace(record["map"], design=record["design"])
+    stored = Stored(mode, record["gaps"], record["profile"])
+    return Fit(record["regression"], record["table"], record["design"], content.samples, record["info"], stored=stored)
+
+
+def _custom_fit(record: dict[str, Any], samples: dict[str, Any], model: Any, path: str | os.PathLike[str]) -> Any:
+    from bayesreg.fitting.custom import CustomModel  # which loads PyMC
+    from bayesreg.fitting.custom_fit import CustomFit, Digest
+
+    name = record["custom"]["name"]
+    if model is None and record["shipped"]:
+        model = CustomModel.named(record["shipped"])
+    if not isinstance(model, CustomModel):
+        raise InputError(f'{path} is a fit of your own model "{name}": give that too, with --model FILE.py.')
+    digest = None
+    if saved := record["digest"]:
+        digest = Digest(saved["numbers"], saved["target_range"], saved["peak"], saved["convergence"], record["profile"])
+    estimator = replace(model, **record["custom"])
+    fit = CustomFit(estimator, record["table"], record["design"], samples, record["info"], digest)
+    if not fit.matches(record["fingerprint"]):
+        raise InputError(f'The model given is not the "{name}" that {path} was fitted with: fit it again.')
     return fit

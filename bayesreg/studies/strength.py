@@ -109,7 +109,8 @@ def choose_lam(
     """
     if regression.prior.penalty is None:
         raise InputError(f"The {regression.prior.name} prior has no MAP, so there is no lam to tune: just fit it.")
-    regression = replace(regression, prior=regression.prior.with_lam(None))
+    # With a unit of 1, each pick means what it would as a given lam.
+    regression = replace(regression, prior=regression.prior.with_lam(None).for_target(1.0))
     training = regression.train(regression.prepare(X, y, **options))
     return choose_lam_for(regression.fit_training(training, 1000, 4, "auto", seed), lam, folds, seed)
 

@@ -46,6 +46,11 @@ class Data:
     suspects: tuple[Suspect, ...] = ()  # cells that look mistyped, whose rows were dropped
 
     @property
+    def size(self) -> int:
+        """How many rows it has. A saved fit knows this even where it has not kept them."""
+        return len(self.y)
+
+    @property
     def response(self) -> str:
         """What y holds, as it is to be shown."""
         return f"log({self.target})" if self.logged else self.target

@@ -79,3 +79,11 @@ def test_a_singular_gradient_penalty_is_still_a_proper_prior():
     fit = br.Regression(br.GradientPenalty(), basis, intercept=False, standardize=False).fit(x, y + 5)
     assert np.isfinite(fit.coefficients()).all(axis=None)
     assert fit.predict(x)["mean"].mean() == pytest.approx(y.mean() + 5, abs=0.1)
+
+
+@pytest.mark.parametrize("factor", [0.001, 1000])
+def test_the_learned_elastic_net_owes_nothing_to_the_targets_units(diabetes, factor):
+    X, y = diabetes
+    plain, rescaled = (br.Regression(br.ElasticNet()).fit(X, y * each) for each in (1, factor))
+    np.testing.assert_allclose(rescaled.coefficients() / factor, plain.coefficients(), rtol=1e-5)
+    assert np.array_equal(rescaled.map.w == 0, plain.map.w == 0)

@@ -113,7 +113,7 @@ def test_a_mistyped_target_is_named_in_the_fit_and_once_saved(tmp_path):
     fit = br.Regression().fit(A, with_cells(Y, [0], -4321), draws=400)
     assert 'Data row 1 holds -4321 in "y"' in repr(fit)
     assert fit.data.suspects[0].without_row == pytest.approx(1, abs=0.1)
-    fit.save(tmp_path / "fit.nc")
+    fit.save(tmp_path / "fit.nc", rows=True)
     assert br.load(tmp_path / "fit.nc").data.choices == fit.data.choices
 
 

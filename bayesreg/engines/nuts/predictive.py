@@ -41,7 +41,10 @@ class GraphPredictive(Predictive):
             free = {variable: variable.type() for variable in model.free_RVs}
             mu, target = graph_replace([model["mu"], model["y"]], free | {model["X"]: X}, strict=False)
             target = change_dist_size(target, (X.shape[0],))
-            template, numbers = Template.of([X, y, *free.values()], [mu, pm.logp(target, y), target])
+            # The likelihood is added last, so that the numbers are the model's alone and owe nothing to PyMC's version.
+            template, numbers = Template.of([X, y, *free.values()], [mu, target])
+            mu, target = template.outputs
+            template = replace(template, outputs=[mu, pm.logp(target, y), target])
         free_draws = {variable.name: draws[variable.name] for variable in free}
         return cls(PREDICTORS[template], numbers, free_draws, model["y"].dtype in pm.vartypes.discrete_types)
 

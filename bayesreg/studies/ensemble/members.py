@@ -105,6 +105,8 @@ class Study:
     ) -> tuple[list[Belief], tuple[Array, Array]]:
         model = self.model
         assert isinstance(model, Regression)
+        if self.lams is None:
+            model = model.for_target(member.data.y)
         training = model.train(member.data)
         rows = training.design.rows(member.points, member.weights)
         lams = self.lams

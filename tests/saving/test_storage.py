@@ -18,12 +18,12 @@ def fit():
 
 
 def test_a_saved_fit_comes_back_whole_and_opens_in_arviz(fit, tmp_path):
-    fit.save(tmp_path / "fit.nc")
+    fit.save(tmp_path / "fit.nc", rows=True)
     loaded = br.load(tmp_path / "fit.nc")
     assert loaded.estimator == fit.estimator
     assert loaded.idata.identical(fit.idata)
     assert loaded.coefficients().equals(fit.coefficients())
-    loaded.save(tmp_path / "fit.nc")
+    loaded.save(tmp_path / "fit.nc", rows=True)
     with az.from_netcdf(tmp_path / "fit.nc") as tree:
         assert az.loo(tree).elpd == pytest.approx(az.loo(fit.idata).elpd, abs=1e-3)
 
@@ -58,7 +58,7 @@ def test_a_damaged_fit_is_refused(fit, tmp_path, damage):
 def test_a_later_format_asks_for_an_upgrade(fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     with h5py.File(tmp_path / "fit.nc", "a") as file:
-        file.attrs["bayesreg_format"] = 2
+        file.attrs["bayesreg_format"] = 3
     with pytest.raises(br.InputError, match="upgrade"):
         br.load(tmp_path / "fit.nc")
 

@@ -1,0 +1,38 @@
+"""Saving a fit."""
+
+import os
+from typing import Any
+
+from bayesreg.fitting.fit import Fit
+from bayesreg.saving import storage, tagging
+
+
+def save(fit: Any, path: str | os.PathLike[str], rows: bool) -> None:
+    if not rows:
+        fit = fit.without_rows()
+    record = {"table": fit.data, "design": fit.design, "info": fit.info, "profile": fit.profile}
+    if isinstance(fit, Fit):
+        record |= {"regression": fit.estimator, "map": fit.map, "gaps": fit.gaps}
+    else:
+        record |= _about_own_model(fit)
+    arrays: dict[str, Any] = {}
+    encoded = {key: tagging.encode(value, arrays) for key, value in record.items()}
+    tree = fit.tree(groups=fit.pointwise_groups) if rows else fit.posterior_tree()
+    storage.write(path, tree, encoded, arrays)
+
+
+def _about_own_model(fit: Any) -> dict[str, Any]:
+    """A file holds no code, only what it takes to know the model again."""
+    model = fit.estimator
+    digest = fit.digest and {
+        "numbers": fit.digest.numbers,
+        "target_range": fit.digest.target_range,
+        "peak": fit.digest.peak,
+        "convergence": fit.digest.convergence,
+    }
+    return {
+        "custom": {"name": model.name, "basis": model.basis, "standardize": model.standardize},
+        "shipped": model.shipped_as,
+        "fingerprint": fit.fingerprint(),
+        "digest": digest,
+    }
