@@ -33,6 +33,8 @@ FortranIntegers = Annotated[NDArray[np.int32], types.i4[::1]]
 
 FIRST_BRACKET = 4.0
 WIDEST_BRACKET = 30.0
+BRACKET_PER_JUMP = 14
+SLICE_STEPS = 2  # one step moves the centre well, but takes two to forget that it was in a tail
 MOST_TRIES = 100
 
 
@@ -47,34 +49,64 @@ def numba_type(hint: Any) -> Any:
 def slice_sampler(log_density: Callable[..., float]) -> Callable[..., float]:
     """From log_density(x, *given), make move(rng, x, brackets, which, rate, given), which returns the next x.
 
-    The move picks a height under the density at x, and tries points in a bracket around x, shrinking it until one lies
+    A step picks a height under the density at x, and tries points in a bracket around x, shrinking it until one lies
     above that height (Neal 2003). The bracket's width, `brackets[which]`, adapts at `rate`. The last call of
     `log_density` is at the point returned, so whatever that call leaves in work arrays can be used.
     """
     density = helper(log_density)
 
     def move(rng: Generator, start: float, brackets: Array, which: int, rate: float, given: Any) -> float:
-        low = start - brackets[which] * rng.random()
-        high = low + brackets[which]
-        x = start
-        height = 0.0
-        for tries in range(MOST_TRIES + 1):
+        here = x = low = high = start
+        height = -math.inf
+        steps = tries = 0
+        while True:
             value = density(x, *given)
-            if tries == 0:
+            tries += 1
+            if value > height or x == here:
+                if steps == SLICE_STEPS:
+                    break
+                steps += 1
+                tries = 0
+                here = x
                 height = value - rng.standard_exponential()
-            elif value > height or tries == MOST_TRIES:
-                break
-            elif x < start:
+                low = here - brackets[which] * rng.random()
+                high = low + brackets[which]
+            elif x < here:
                 low = x
             else:
                 high = x
-            x = start if tries == MOST_TRIES - 1 else low + (high - low) * rng.random()
+            x = here if tries == MOST_TRIES else low + (high - low) * rng.random()
         if rate > 0:
-            wanted = min(12 * abs(x - start) + 1e-9, WIDEST_BRACKET)
+            wanted = min(BRACKET_PER_JUMP * abs(x - start) + 1e-9, WIDEST_BRACKET)
             brackets[which] *= (wanted / brackets[which]) ** rate
         return x
 
     move.__qualname__ = f"move_by_{log_density.__name__}"
+    return helper(move)
+
+
+def scale_sampler(log_density: Callable[..., float]) -> Callable[..., float]:
+    """From the log density of log(scale), make move(rng, scale, unit, brackets, which, rate, given).
+
+    A scale that may be 0 has an endless tail in logs, into which a chain strays for long. This move slices along
+    asinh(scale / unit), which is the log for large scales and has no tail near 0.
+    """
+    density = helper(log_density)
+
+    def along_asinh(x: float, unit: float, given: Any) -> float:
+        relative = math.sinh(x)
+        if not relative > 1e-12:
+            return -math.inf
+        return density(math.log(unit * relative), *given) + math.log(1 + 1 / relative**2) / 2
+
+    along_asinh.__name__ = along_asinh.__qualname__ = f"{log_density.__name__}_along_asinh"
+    step = slice_sampler(along_asinh)
+
+    def move(rng: Generator, scale: float, unit: float, brackets: Array, which: int, rate: float, given: Any) -> float:
+        start = math.asinh(max(scale / unit, 2e-12))
+        return unit * math.sinh(step(rng, start, brackets, which, rate, (unit, given)))
+
+    move.__qualname__ = f"move_scale_by_{log_density.__name__}"
     return helper(move)
 
 

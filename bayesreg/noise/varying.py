@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.hyperpriors import log_half_normal, ratio_width
-from bayesreg.common.kernel_tools import helper, quick_exp, slice_sampler
+from bayesreg.common.kernel_tools import helper, quick_exp, scale_sampler, slice_sampler
 from bayesreg.noise.base import Noise, NoiseChain, Parameters, Sampler, SigmaPrior
 
 # The sampler's state: these three, and then g and its features' sums of squares, each along X's singular vectors.
@@ -142,7 +142,7 @@ def _move_scale_alone(log_scale: float, count: int, squares: float, width: float
     return log_half_normal(log_scale - math.log(width)) - count * log_scale - squares * math.exp(-2 * log_scale) / 2
 
 
-@slice_sampler
+@scale_sampler
 def _move_scale_with_weights(log_scale: float, scale: float, chain: NoiseChain) -> float:
     """g / scale is held, which lets the scale leave 0 where the data hardly constrain g."""
     likelihood = _log_likelihood(chain.scratch[1], math.exp(log_scale) / scale, chain.scratch[0], chain.precisions)
@@ -164,7 +164,7 @@ def _refresh(rng: Generator, chain: NoiseChain, sigma: float, prior: SigmaPrior,
     if g_squares > 0:  # a chain starts at g = 0, which says nothing of the scale
         log_scale = _move_scale_alone(rng, log_scale, chain.brackets, 0, rate, (len(g), g_squares, state[WIDTH]))
     scale = math.exp(log_scale)
-    state[SCALE] = math.exp(_move_scale_with_weights(rng, log_scale, chain.brackets, 1, rate, (scale, chain)))
+    state[SCALE] = _move_scale_with_weights(rng, scale, state[WIDTH], chain.brackets, 1, rate, (scale, chain))
     for j in range(len(g)):
         g[j] *= state[SCALE] / scale
     return sigma

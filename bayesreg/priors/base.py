@@ -117,6 +117,11 @@ class Prior(ABC):
         return self.mixture is not None and self.mixture.spiky
 
     @property
+    def scales_linearly(self) -> bool:
+        """Whether twice the scale gives just twice the weights. With both kinds of penalty it changes their mix."""
+        return self.penalty is None or not (self.penalty.l1 and self.penalty.l2)
+
+    @property
     def shaped(self) -> bool:
         return type(self).root is not Prior.root
 

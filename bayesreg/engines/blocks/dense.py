@@ -12,13 +12,22 @@ from typing import Any, NamedTuple
 from numpy.random import Generator
 
 from bayesreg.common.hyperpriors import log_half_cauchy
-from bayesreg.common.kernel_tools import FortranIntegers, Integers, Matrix, Vector, helper, slice_sampler, sum_of_logs
+from bayesreg.common.kernel_tools import (
+    FortranIntegers,
+    Integers,
+    Matrix,
+    Vector,
+    helper,
+    scale_sampler,
+    slice_sampler,
+    sum_of_logs,
+)
 from bayesreg.engines.blocks.algebra import draw_back, eliminate, log_determinant, quadratic_form
 from bayesreg.engines.compiled import dot, multiple
 from bayesreg.noise.base import SigmaPrior, log_sigma_prior
 
 # The head's brackets: for each variable with the weights integrated out, and given them.
-SIGMA, SCALE, SIGMA_GIVEN_WEIGHTS, SCALE_GIVEN_WEIGHTS = range(4)
+SIGMA, SCALE, SCALE_GIVEN_WEIGHTS = range(3)
 
 
 class Dense(NamedTuple):
@@ -41,8 +50,10 @@ class Head(NamedTuple):
     constants: Vector
     learns_sigma: bool
     learns_scale: bool
+    moves_scale: bool  # here, rather than leaving a learned scale to the caller
     sigma_width: float
     scale_width: float
+    mixture: bool  # whether the prior has latents
     wide: bool  # whether the head's weights are many enough to pin sigma down
     period: int  # iterations between the costly moves, in which the head's weights are integrated out
     brackets: Vector
@@ -82,15 +93,23 @@ def _log_evidence(sigma: float, scale: float, dense: Dense, head: Head, prior_pr
 
 
 @slice_sampler
-def _move_in_head(x: float, which: int, other: float, dense: Dense, head: Head, prior_precisions: Any) -> float:
-    sigma = math.exp(x) if which == SIGMA else other
-    scale = math.exp(x) if which == SCALE else other
-    return _log_evidence(sigma, scale, dense, head, prior_precisions)
+def _move_sigma(log_sigma: float, scale: float, dense: Dense, head: Head, prior_precisions: Any) -> float:
+    return _log_evidence(math.exp(log_sigma), scale, dense, head, prior_precisions)
 
 
-@slice_sampler
-def _move_sigma(log_sigma: float, prior: SigmaPrior) -> float:
-    return log_sigma_prior(log_sigma, prior)
+@scale_sampler
+def _move_scale(log_scale: float, sigma: float, dense: Dense, head: Head, prior_precisions: Any) -> float:
+    return _log_evidence(sigma, math.exp(log_scale), dense, head, prior_precisions)
+
+
+@helper
+def _sigma_given_head(rng: Generator, dense: Dense, head: Head, sigma: float, scale: float) -> float:
+    """Propose from the likelihood alone, under which squares / sigma² is chi-squared. The priors then decide."""
+    squares = quadratic_form(dense.system, dense.weights, dense.edges[-1])
+    proposal = math.sqrt(squares / (2 * rng.standard_gamma(head.rows / 2)))
+    prior = sigma_prior(head, scale, 0.0, 0.0)
+    gain = log_sigma_prior(math.log(proposal), prior) - log_sigma_prior(math.log(sigma), prior)
+    return proposal if gain > -rng.standard_exponential() else sigma
 
 
 @helper
@@ -98,27 +117,22 @@ def draw_head(
     rng: Generator, dense: Dense, head: Head, prior_precisions: Any, sigma: float, scale: float, turn: int, rate: float
 ) -> tuple[float, float]:
     """Draw sigma, the plain scale and the head's weights, with the blocks integrated out."""
-    factored = False
-    for which in range(2):
-        wanted = (head.learns_sigma and head.wide) if which == SIGMA else head.learns_scale
-        if wanted and turn % head.period == 0:
-            own, other = (sigma, scale) if which == SIGMA else (scale, sigma)
-            given = (which, other, dense, head, prior_precisions)
-            own = math.exp(_move_in_head(rng, math.log(own), head.brackets, which, rate, given))
-            sigma, scale = (own, other) if which == SIGMA else (other, own)
-            factored = True
-    if not factored:
+    costly_turn = turn % head.period == 0
+    if costly_turn and head.learns_sigma and head.wide:
+        given = (scale, dense, head, prior_precisions)
+        sigma = math.exp(_move_sigma(rng, math.log(sigma), head.brackets, SIGMA, rate, given))
+    if costly_turn and head.moves_scale:
+        given = (sigma, dense, head, prior_precisions)
+        scale = _move_scale(rng, scale, sigma * head.scale_width, head.brackets, SCALE, rate, given)
+    else:
         _log_evidence(sigma, scale, dense, head, prior_precisions)
-
-    start = dense.edges[-1]
-    draw_back(rng, dense.trial, sigma, dense.weights[start:-1])
+    draw_back(rng, dense.trial, sigma, dense.weights[dense.edges[-1] : -1])
     if head.learns_sigma:
-        prior = sigma_prior(head, scale, float(head.rows), quadratic_form(dense.system, dense.weights, start))
-        sigma = math.exp(_move_sigma(rng, math.log(sigma), head.brackets, SIGMA_GIVEN_WEIGHTS, rate, (prior,)))
+        sigma = _sigma_given_head(rng, dense, head, sigma, scale)
     return sigma, scale
 
 
-@slice_sampler
+@scale_sampler
 def _move_ratio(log_ratio: float, dense: Dense, k: int, sigma: float) -> float:
     """With block k and those before it integrated out. The last column of `before` holds what is left to explain."""
     start = dense.edges[k]
@@ -143,8 +157,8 @@ def draw_blocks(rng: Generator, dense: Dense, sigma: float, rate: float) -> None
         stop = dense.edges[k + 1]
         for i in range(start, stop):
             dense.before[i, -1] = -dot(dense.before[i, stop:], dense.weights[stop:], size - stop)
-        log_ratio = _move_ratio(rng, math.log(dense.ratios[k]), dense.brackets, k, rate, (dense, k, sigma))
-        dense.ratios[k] = math.exp(log_ratio)
+        given = (dense, k, sigma)
+        dense.ratios[k] = _move_ratio(rng, dense.ratios[k], dense.ratio_widths[k], dense.brackets, k, rate, given)
         draw_back(rng, dense.trial, sigma, dense.weights[start:stop])
 
 
@@ -160,7 +174,7 @@ def refresh_prior(
     rng: Generator, head: Head, w: Vector, refresh: Any, log_density: Any, sigma: float, scale: float, rate: float
 ) -> float:
     """Draw the plain scale, and then the prior's latents, given the plain weights."""
-    if head.learns_scale:
+    if head.moves_scale and head.mixture:
         given = (w, head, log_density, sigma)
         scale = math.exp(
             _move_scale_given_weights(rng, math.log(scale), head.brackets, SCALE_GIVEN_WEIGHTS, rate, given)

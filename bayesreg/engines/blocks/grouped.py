@@ -17,7 +17,7 @@ from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.hyperpriors import log_half_cauchy
-from bayesreg.common.kernel_tools import Cube, FortranIntegers, Matrix, Vector, helper, slice_sampler, sum_of_logs
+from bayesreg.common.kernel_tools import Cube, FortranIntegers, Matrix, Vector, helper, scale_sampler, sum_of_logs
 from bayesreg.engines.compiled import add_multiple, dot, multiple, outer_gram
 
 
@@ -98,7 +98,7 @@ def integrate_groups_out(grouped: Grouped, gram: Array, system: Array) -> None:
         row[0] += 1e-12 * whole[0]
 
 
-@slice_sampler
+@scale_sampler
 def _move_ratio(log_ratio: float, grouped: Grouped, term: int, sigma: float) -> float:
     """With every group's effects integrated out. Leaves L⁻¹ pulls in `effects`."""
     groups = grouped.effects.shape[1]
@@ -121,7 +121,7 @@ def draw_groups(rng: Generator, grouped: Grouped, weights: Array, sigma: float, 
         for r in range(terms):
             add_multiple(grouped.pulls[r], -weights[j], grouped.cross[j, r], groups)
     for r in range(terms):
-        _move_ratio(rng, math.log(grouped.ratios[r]), grouped.brackets, r, rate, (grouped, r, sigma))
+        _move_ratio(rng, grouped.ratios[r], grouped.ratio_widths[r], grouped.brackets, r, rate, (grouped, r, sigma))
     for r in range(terms - 1, -1, -1):
         effects = grouped.effects[r]
         for g in range(groups):

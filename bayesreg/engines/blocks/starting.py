@@ -12,6 +12,7 @@ from bayesreg.engines.blocks.rows import Table
 from bayesreg.engines.blocks.series import Series
 from bayesreg.noise.base import NoiseChain, Sampler
 from bayesreg.priors.base import Mixture
+from bayesreg.priors.ridge import Ridge
 
 # With fewer rows than this for each of the head's weights, sigma is drawn with those weights integrated out too.
 ROWS_PER_WEIGHT = 6
@@ -45,11 +46,13 @@ def new_head(layout: Layout, mixture: Mixture, plain: int) -> Head:
         constants=np.array(mixture.constants, dtype=float),
         learns_sigma=problem.sigma is None,
         learns_scale=problem.scale is None,
+        moves_scale=problem.scale is None,
         sigma_width=problem.sigma_width,
         scale_width=problem.scale_width,
+        mixture=mixture != Ridge().mixture,
         wide=wide,
         period=4 if layout.head_size > LARGE_HEAD and not wide else 1,
-        brackets=_brackets(4),
+        brackets=_brackets(3),
     )
 
 

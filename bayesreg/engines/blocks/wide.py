@@ -74,6 +74,8 @@ class WideChains(Chains):
         self.heads = [new_head(self.layout, own, self.R.shape[1]) for _ in range(count)]
         for head, scalars in zip(self.heads, self.scalars, strict=True):
             head.precisions.fill(scalars.scale**-2)
+        if not problem.prior.scales_linearly:  # then L depends on the scale, which the kernel must leave alone
+            self.chains = [chain._replace(head=chain.head._replace(moves_scale=False)) for chain in self.chains]
 
     @cached_property
     def mixture(self) -> Mixture:
