@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import FortranIntegers, helper
-from bayesreg.engines.compiled import add_multiple, dot, fortran
+from bayesreg.engines.compiled import dot, fortran, outer_gram
 
 SMALL = 20  # below this size, calling LAPACK costs more than the sums themselves
 
@@ -29,14 +29,16 @@ _MINUS_ONE = -np.ones(1)
 def eliminate(A: Array, start: int, stop: int, size: int, integers: FortranIntegers) -> None:
     """Integrate weights start to stop out of A[start:size, start:size]. Their rows become the Cholesky factor's."""
     if size - start <= SMALL:
-        for i in range(start, stop):
-            row = A[i]
-            inverse = 1 / row[i]
-            for j in range(i + 1, size):
-                add_multiple(A[j, j:], -row[j] * inverse, row[j:], size - j)
+        end = np.uintp(size)  # unsigned indices spare numba the check for negative ones
+        for i in range(np.uintp(start), np.uintp(stop)):
+            inverse = 1 / A[i, i]
+            for j in range(i + np.uintp(1), end):
+                factor = A[i, j] * inverse
+                for k in range(j, end):
+                    A[j, k] -= factor * A[i, k]
             inverse = math.sqrt(inverse)
-            for j in range(i, size):
-                row[j] *= inverse
+            for j in range(i, end):
+                A[i, j] *= inverse
         return
     integers[0] = stop - start
     integers[1] = size - stop
@@ -49,6 +51,27 @@ def eliminate(A: Array, start: int, stop: int, size: int, integers: FortranInteg
     _dsyrk(lower, _AS_IS.ctypes, left, gone, _MINUS_ONE.ctypes, beside, stride, one, rest, stride)
     if integers[3]:
         A[size - 1, size - 1] = math.nan
+
+
+@helper
+def gram_of_rows(A: Array, out: Array, integers: FortranIntegers) -> None:
+    """The upper triangle of out = A A'. With few rows, two by two is several times quicker than LAPACK."""
+    size = len(A)
+    if size > SMALL:
+        outer_gram(A, out, integers)
+        return
+    for i in range(0, size, 2):
+        for j in range(i, size, 2):
+            next_i = min(i + 1, size - 1)
+            next_j = min(j + 1, size - 1)
+            a, b, c, d = A[i], A[next_i], A[j], A[next_j]
+            ac = ad = bc = bd = 0.0
+            for k in range(len(a)):
+                ac += a[k] * c[k]
+                ad += a[k] * d[k]
+                bc += b[k] * c[k]
+                bd += b[k] * d[k]
+            out[i, j], out[i, next_j], out[next_i, j], out[next_i, next_j] = ac, ad, bc, bd
 
 
 @helper
@@ -65,12 +88,20 @@ def log_determinant(U: Array, size: int) -> float:
 
 
 @helper
-def draw_back(rng: Generator, U: Array, sigma: float, weights: Array) -> None:
-    """Draw the weights from their Gaussian, given the matrix from which all of them were eliminated."""
+def draw_back(rng: Generator, U: Array, sigma: float, weights: Array, relaxation: float) -> None:
+    """Draw the weights from their Gaussian, given the matrix from which all of them were eliminated.
+
+    A negative `relaxation` lands them that far towards the other side of the mean from where they were (Adler 1981).
+    """
     size = len(weights)
+    for i in range(size):
+        z = sigma * rng.standard_normal()
+        if relaxation:
+            before = dot(U[i, i:], weights[i:], size - i) - U[i, size]
+            z = relaxation * before + math.sqrt(1 - relaxation**2) * z
+        weights[i] = U[i, size] + z
     for i in range(size - 1, -1, -1):
-        later = dot(U[i, i + 1 :], weights[i + 1 :], size - i - 1)
-        weights[i] = (U[i, size] + sigma * rng.standard_normal() - later) / U[i, i]
+        weights[i] = (weights[i] - dot(U[i, i + 1 :], weights[i + 1 :], size - i - 1)) / U[i, i]
 
 
 @helper

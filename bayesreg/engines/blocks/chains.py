@@ -9,13 +9,15 @@ from bayesreg.common.arrays import Array
 from bayesreg.engines.blocks.kernel import REFRESH_NOISE, Record, advance
 from bayesreg.engines.blocks.layout import Layout, Part
 from bayesreg.engines.blocks.problem import BlockProblem, seconds_per_iteration
-from bayesreg.engines.blocks.starting import first_scalars, new_chain
+from bayesreg.engines.blocks.starting import first_scalars, new_chain, tuned_head
 from bayesreg.engines.compiled import LOG_DENSITY, PRECISIONS, REFRESH, compile_function
 from bayesreg.engines.running import run_chains
 from bayesreg.noise.base import NoiseChain, Sampler, SigmaPrior
 from bayesreg.priors.base import Mixture
 from bayesreg.priors.ridge import Ridge
 
+ADAPTATION = 0.12
+WARMUP_STEPS = 10  # of its progress bar
 # Past numba's dispatcher, which would spend longer typing the arguments than a short chain takes to run.
 _advance = advance.get_overload(advance.signatures[0])
 
@@ -95,6 +97,14 @@ class Chains:
         if not np.isfinite(record.weights[:, -1]).all():
             raise ArithmeticError("The sampler lost its precision: the columns differ too much in size or overlap.")
         return record
+
+    def warm_up(self, iterations: int, label: str | None) -> None:
+        self.run(WARMUP_STEPS, iterations // WARMUP_STEPS, rate=ADAPTATION, label=label)
+        self._tune()
+
+    def _tune(self) -> None:
+        for index, (chain, scalars) in enumerate(zip(self.chains, self.scalars, strict=True)):
+            self.chains[index] = chain._replace(head=tuned_head(self.layout, chain, scalars.sigma))
 
     def named(self, record: Record) -> dict[str, Array]:
         """The draws under the PyMC model's names, but with the plain weights as the prior's views describe them."""

@@ -53,9 +53,9 @@ class Head(NamedTuple):
     moves_scale: bool  # here, rather than leaving a learned scale to the caller
     sigma_width: float
     scale_width: float
-    mixture: bool  # whether the prior has latents
     wide: bool  # whether the head's weights are many enough to pin sigma down
     period: int  # iterations between the costly moves, in which the head's weights are integrated out
+    relaxation: float  # of the head's weights, in the other iterations
     brackets: Vector
 
 
@@ -126,7 +126,9 @@ def draw_head(
         scale = _move_scale(rng, scale, sigma * head.scale_width, head.brackets, SCALE, rate, given)
     else:
         _log_evidence(sigma, scale, dense, head, prior_precisions)
-    draw_back(rng, dense.trial, sigma, dense.weights[dense.edges[-1] : -1])
+    # Once a move has integrated the weights out, their old values mean nothing.
+    relaxation = 0.0 if costly_turn else head.relaxation
+    draw_back(rng, dense.trial, sigma, dense.weights[dense.edges[-1] : -1], relaxation)
     if head.learns_sigma:
         sigma = _sigma_given_head(rng, dense, head, sigma, scale)
     return sigma, scale
@@ -159,7 +161,7 @@ def draw_blocks(rng: Generator, dense: Dense, sigma: float, rate: float) -> None
             dense.before[i, -1] = -dot(dense.before[i, stop:], dense.weights[stop:], size - stop)
         given = (dense, k, sigma)
         dense.ratios[k] = _move_ratio(rng, dense.ratios[k], dense.ratio_widths[k], dense.brackets, k, rate, given)
-        draw_back(rng, dense.trial, sigma, dense.weights[start:stop])
+        draw_back(rng, dense.trial, sigma, dense.weights[start:stop], 0.0)
 
 
 @slice_sampler
@@ -174,7 +176,7 @@ def refresh_prior(
     rng: Generator, head: Head, w: Vector, refresh: Any, log_density: Any, sigma: float, scale: float, rate: float
 ) -> float:
     """Draw the plain scale, and then the prior's latents, given the plain weights."""
-    if head.moves_scale and head.mixture:
+    if head.moves_scale:
         given = (w, head, log_density, sigma)
         scale = math.exp(
             _move_scale_given_weights(rng, math.log(scale), head.brackets, SCALE_GIVEN_WEIGHTS, rate, given)

@@ -18,7 +18,8 @@ from numpy.random import Generator
 from bayesreg.common.arrays import Array
 from bayesreg.common.hyperpriors import log_half_cauchy
 from bayesreg.common.kernel_tools import Cube, FortranIntegers, Matrix, Vector, helper, scale_sampler, sum_of_logs
-from bayesreg.engines.compiled import add_multiple, dot, multiple, outer_gram
+from bayesreg.engines.blocks.algebra import gram_of_rows
+from bayesreg.engines.compiled import add_multiple, dot, multiple
 
 
 class Grouped(NamedTuple):
@@ -87,7 +88,7 @@ def integrate_groups_out(grouped: Grouped, gram: Array, system: Array) -> None:
         _factorise(grouped)
         for j in range(size):
             _solve(grouped.factor, grouped.cross[j], grouped.solved[j])
-        outer_gram(grouped.solved_flat, system, grouped.integers)
+        gram_of_rows(grouped.solved_flat, system, grouped.integers)
     else:
         system.fill(0.0)
     for i in range(size):

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import FortranIntegers, Integers, Matrix, Vector, helper
+from bayesreg.engines.blocks.algebra import gram_of_rows
 from bayesreg.engines.blocks.grouped import Grouped
 from bayesreg.engines.blocks.series import Series
-from bayesreg.engines.compiled import add_multiple, dot, outer_gram
+from bayesreg.engines.compiled import add_multiple, dot
 
 
 class Table(NamedTuple):
@@ -71,7 +72,7 @@ def sum_rows(table: Table, series: Series, grouped: Grouped, gram: Array) -> Non
     """Fill `gram` and the groups' sums, under the rows' current roots."""
     for j in range(len(gram)):
         whiten(table, series, table.columns[j], table.weighted[j])
-    outer_gram(table.weighted, gram, table.integers)
+    gram_of_rows(table.weighted, gram, table.integers)
     features = table.weighted_features
     for r in range(len(features)):
         whiten(table, series, table.group_features[r], features[r])

@@ -11,7 +11,6 @@ from bayesreg.engines.problem import Sampled
 
 WARMUP = 100
 QUICK_WARMUP = 60
-ADAPTATION = 0.12
 MAX_THINNING = 64
 MAX_SECONDS = 120  # estimated, for all the chains together
 
@@ -21,9 +20,9 @@ def sample(problem: BlockProblem, draws: int, chains: int, rng: Generator, quick
     with one_blas_thread():
         runner = (WideChains if is_wide(problem) else Chains)(problem, chains, rng)
         if quick:
-            runner.run(1, QUICK_WARMUP, rate=ADAPTATION)
+            runner.warm_up(QUICK_WARMUP, label=None)
             return Sampled(runner.named(runner.run(draws, 1)))
-        runner.run(10, WARMUP // 10, rate=ADAPTATION, label="Warming up")
+        runner.warm_up(WARMUP, label="Warming up")
         thin = 1
         while True:
             posterior = runner.named(runner.run(draws, thin, label="Sampling"))

@@ -12,12 +12,16 @@ from bayesreg.engines.blocks.rows import Table
 from bayesreg.engines.blocks.series import Series
 from bayesreg.noise.base import NoiseChain, Sampler
 from bayesreg.priors.base import Mixture
-from bayesreg.priors.ridge import Ridge
 
 # With fewer rows than this for each of the head's weights, sigma is drawn with those weights integrated out too.
 ROWS_PER_WEIGHT = 6
 # A head with more weights than this, and rows to spare, has them integrated out only now and then.
 LARGE_HEAD = 60
+# So has one whose plain weights owe less than this share of their precision to the prior.
+SLIGHT_SHRINKAGE = 0.1
+LONG_PERIOD = 4
+# Heavy tails' latents hold the weights near where they were, and this much over-relaxation about undoes that.
+RELAXATION = -0.5
 
 
 def _brackets(count: int) -> Array:
@@ -49,11 +53,20 @@ def new_head(layout: Layout, mixture: Mixture, plain: int) -> Head:
         moves_scale=problem.scale is None,
         sigma_width=problem.sigma_width,
         scale_width=problem.scale_width,
-        mixture=mixture != Ridge().mixture,
+        relaxation=0.0,
         wide=wide,
-        period=4 if layout.head_size > LARGE_HEAD and not wide else 1,
+        period=LONG_PERIOD if layout.head_size > LARGE_HEAD and not wide else 1,
         brackets=_brackets(3),
     )
+
+
+def tuned_head(layout: Layout, chain: Chain, sigma: float) -> Head:
+    """After the warm-up, when the chain shows how much the data say about the plain weights."""
+    head = chain.head
+    pivots = chain.dense.trial.diagonal()[len(head.free_precisions) : layout.head_size]
+    if head.wide or (sigma**2 * head.precisions / pivots**2).sum() > SLIGHT_SHRINKAGE * len(pivots):
+        return head
+    return head._replace(period=LONG_PERIOD, relaxation=0.0 if layout.problem.noise.gaussian else RELAXATION)
 
 
 def _dense(layout: Layout, rng: np.random.Generator) -> Dense:

@@ -89,6 +89,9 @@ class WideChains(Chains):
         rank, columns = self.R.shape
         return super().seconds_per_iteration + 2e-4 + 3e-11 * rank * (rank + 100) * (columns + 4 * rank)
 
+    def _tune(self) -> None:
+        """The kernel's columns change with each iteration, so its weights are never worth keeping."""
+
     def _new_record(self, draws: int) -> Record:
         """The plain weights go in place of the latents, and their own latents, if those have a name, after them."""
         width = self.R.shape[1] * (2 if self.own_mixture.latent else 1)
