@@ -44,7 +44,7 @@ def checks(page: Report, found: Analysis) -> None:
     )
     off = [literal(model) for model, score in scores.items() if score.uniformity < 0.01]
     page.figure(
-        [figures.loo_pit(model, score.pit, colour[model]) for model, score in scores.items()],
+        [figures.loo_pit(model, score.independent_pit, colour[model]) for model, score in scores.items()],
         "LOO-PIT: where each target falls in its own leave-one-out prediction. A calibrated model stays near 0; a "
         "dip then a rise means that most intervals are too wide, and the reverse too narrow. ArviZ's test of "
         f"uniformity gives {p_values}: {f'a clear departure for {listing(off)}' if off else 'no clear departure'}.",

@@ -50,11 +50,16 @@ def prediction(found: Analysis) -> str:
     headline, _, rest = found.comparison.verdict.partition(": ")
     sentence = f"**{literal(headline)}:** {literal(rest)}" if rest else literal(headline)
     best = found.comparison.table.index[0]
-    rmse, sd = found.held_out[best].table.loc["posterior", "rmse"], found.target_sd
-    return (
-        f"{sentence} On unseen rows, {literal(best)} is off by {number(rmse)} (root mean square), where the mean "
-        f"alone is off by {number(sd)}."
+    held = found.held_out[best]
+    errors = held.table.loc["posterior"]
+    unseen = {"row": "unseen rows", "group": "new groups", "block": "later rows"}[found.comparison.ranking.unit]
+    sentence += (
+        f" On {unseen}, {literal(best)} is off by {number(errors['rmse'])} (root mean square), where the mean "
+        f"alone is off by {number(held.baseline)}."
     )
+    if held.known_group:
+        sentence += f" In a group that it has seen, it is off by {number(errors['rmse_known_group'])}."
+    return sentence
 
 
 def strength(found: Analysis) -> str:

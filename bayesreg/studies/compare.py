@@ -12,7 +12,6 @@ from bayesreg.common.errors import InputError
 from bayesreg.common.words import listing
 from bayesreg.fitting.base import BaseFit
 from bayesreg.predictions.log_target import in_own_units
-from bayesreg.studies import splits
 from bayesreg.studies.loo.scores import Loo, left_out_scores
 from bayesreg.studies.ranking import Ranking, Unit, format_score
 from bayesreg.tables.data import Data
@@ -97,7 +96,7 @@ def compare(fits: Mapping[str, BaseFit]) -> Comparison:
     hopeless = (scores < IMPOSSIBLE).all(axis=1).to_numpy()
     hopeless = hopeless & ~hopeless.all()
     return Comparison(
-        Ranking.of(scores, np.flatnonzero(~hopeless), splits.clusters(table)[shared.rows], unit),
+        Ranking.of(scores, np.flatnonzero(~hopeless), shared.cluster, unit),
         loo,
         unconverged=[str(name) for name, fit in fits.items() if not fit.converged],
         binned=continuous if binned else [],
@@ -112,9 +111,14 @@ def _require_comparable(fits: Mapping[str, BaseFit]) -> None:
     targets = {name: in_own_units(fit.data.y, fit.data.logged) for name, fit in fits.items()}
     first = next(iter(fits))
     for name, fit in fits.items():
-        same_rows = len(targets[name]) == len(targets[first])
-        if not (same_rows and np.allclose(targets[name], targets[first], rtol=1e-13, atol=0)):
-            raise InputError(f'"{name}" and "{first}" were fitted to different targets or rows: LOO needs the same.')
+        different = f'"{name}" and "{first}" were fitted to different targets or rows'
+        if len(targets[name]) != len(targets[first]):
+            raise InputError(
+                f"{different}: {len(targets[name]):,} rows and {len(targets[first]):,}. LOO needs the same, and each "
+                "fit's data.choices says which it left out."
+            )
+        if not np.allclose(targets[name], targets[first], rtol=1e-13, atol=0):
+            raise InputError(f"{different}: LOO needs the same.")
         if len(fit.predictive) < FEWEST_DRAWS:
             raise InputError(f'"{name}" has {len(fit.predictive)} draws, too few for LOO: fit it with more.')
 

@@ -34,6 +34,7 @@ class HeldOut:
     prob: float
     folds: int
     cluster: Indices  # of each row
+    baseline: float  # the RMSE of predicting each fold by its training rows' mean target
     known_group: "HeldOut | None" = None  # the same scores for new rows of groups that the fit has seen
 
     @property
@@ -113,7 +114,7 @@ def cross_validate(
         groups, time, weights, categorical: As for `fit`, as are the other options for reading the table.
 
     Returns:
-        A `HeldOut`, with `table`, `map_misleads`, `rows`, and `known_group` where there are groups.
+        A `HeldOut`, with `table`, `baseline`, `map_misleads`, `rows`, and `known_group` where there are groups.
 
     Example:
         br.cross_validate(br.Regression(br.Lasso()), X, y).table
@@ -147,7 +148,9 @@ def _score_folds(
         for method in scores[0]
         if all(method in fold for fold in scores)
     }
-    return HeldOut(rows, prob, len(folds), splits.clusters(data)[tested])
+    y = in_own_units(data.y, data.logged)
+    squares = sum(np.sum((y[fold.test] - y[fold.training].mean()) ** 2) for fold in folds)
+    return HeldOut(rows, prob, len(folds), splits.clusters(data)[tested], baseline=np.sqrt(squares / len(tested)))
 
 
 def _score_fold(

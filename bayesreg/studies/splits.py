@@ -109,6 +109,13 @@ def whole_clusters(data: Data, most: int, seed: int) -> Indices:
     return np.flatnonzero(np.isin(cluster, subsample(total, wanted, seed)))
 
 
+def one_from_each(cluster: Indices, most: int) -> Indices:
+    """A row at random from each of at most `most` clusters: rows that are independent of one another."""
+    shuffled = np.random.default_rng(0).permutation(len(cluster))
+    rows = shuffled[np.unique(cluster[shuffled], return_index=True)[1]]
+    return rows[subsample(len(rows), most)]
+
+
 def smaller_table(data: Data, most: int, seed: int) -> Data:
     """A table of the same kind with at most `most` rows, for studies that cannot afford them all."""
     if len(data.y) <= most:

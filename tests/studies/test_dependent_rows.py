@@ -79,7 +79,7 @@ def test_a_fit_that_ignores_the_groups_is_scored_on_new_groups_too():
     comparison = br.compare({"naive": naive, "grouped": br.Regression().fit(X, y)})
     assert comparison.table.loc["naive", "elpd"] < br.compare({"naive": naive}).table["elpd"].item() - 50
     assert comparison.table.index[0] == "grouped"
-    assert comparison.ranking.clusters == 12
+    assert comparison.ranking.clusters == len(comparison.loo["grouped"].independent_pit) == 12
     assert "for new groups" in comparison.verdict
 
 

@@ -22,7 +22,9 @@ def test_a_fold_learns_nothing_from_its_held_out_rows():
     X, y = simulate(30, 2)
     X[3, 0] = np.nan
     regression = br.Regression(br.Ridge(lam=2), br.Spline(5))
-    errors = br.cross_validate(regression, X, y, folds=30).rows["map"]["error"]
+    held_out = br.cross_validate(regression, X, y, folds=30)
+    assert held_out.baseline == pytest.approx(y.std() * 30 / 29)
+    errors = held_out.rows["map"]["error"]
     for row in (3, 7):
         alone = regression.find_map(np.delete(X, row, axis=0), np.delete(y, row))
         assert errors[row] == pytest.approx(y[row] - alone.predict(X[[row]])[0])

@@ -57,7 +57,7 @@ class Likelihood(Source):
     def terms(self, rows: Indices, draws: int) -> Iterator[Terms]:
         # Weights must undo the very likelihood that was fitted, which knows nothing of missing cells.
         predictive = self.fit.as_modelled if isinstance(self.fit, Fit) else self.fit.predictive
-        predictive = predictive.take(_evenly(len(predictive), draws))
+        predictive = predictive.take(evenly(len(predictive), draws))
         for part in chunks(len(rows), draws):
             X = self.fit.design.rows_of(self.fit.data.take(rows[part]))
             yield Terms(rows[part], partial(predictive.log_likelihood, X), partial(predictive.below, X))
@@ -133,7 +133,7 @@ class Moments(Source):
         long = len(fit.data.y) >= max(LONG_TABLE, ROWS_FOR_A_COLUMN * len(fit.design.kept))
         if not (long and fit.gaussian_noise):
             return False
-        some_rows = fit.design.rows_of(fit.data.take(_evenly(len(fit.data.y), 100)))
+        some_rows = fit.design.rows_of(fit.data.take(evenly(len(fit.data.y), 100)))
         return in_proportion(fit.predictive.take(np.array([0, -1])).noise_sd(some_rows))
 
     def seconds_a_draw(self, rows: int) -> float:
@@ -160,12 +160,13 @@ def _first_rows_noise(fit: Fit) -> Array:
 
 def _across_the_noise(fit: Fit, count: int) -> Indices:
     """The noise matters most to a score, so even a few draws should span its range."""
-    return np.argsort(_first_rows_noise(fit), kind="stable")[_evenly(len(fit.predictive), count)]
+    return np.argsort(_first_rows_noise(fit), kind="stable")[evenly(len(fit.predictive), count)]
 
 
 def _normal_terms(rows: Indices, means: Array, sds: Array) -> Terms:
     return Terms(rows, lambda y: normal_log_density(y - means, sds), lambda y: ndtr((y - means) / sds))
 
 
-def _evenly(total: int, count: int) -> Indices:
+def evenly(total: int, count: int) -> Indices:
+    """`count` numbers spread evenly over range(total)."""
     return ((np.arange(count) + 0.5) * total / count).astype(np.intp)

@@ -12,12 +12,17 @@ from bayesreg.common.parallel import each
 from bayesreg.fitting.base import BaseFit, Estimator
 from bayesreg.predictions.forecast import Forecast
 from bayesreg.studies import splits
+from bayesreg.studies.loo.draws import evenly
 from bayesreg.studies.loo.importance import importance_sampled
 from bayesreg.tables.data import Data
 
 REFIT_BUDGET_SECONDS = 20
 FEWEST_REFITS = 10
 MOST_GROUP_FOLDS = 30
+# A long fold is scored with fewer of its refit's draws, so that draws x rows stays near this.
+SCORED_CELLS = 2_000_000
+FEWEST_SCORED_DRAWS = 100
+MOST_CHECKED_PITS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +33,7 @@ class Loo:
     """
 
     rows: Indices
+    cluster: Indices  # of each of them
     elpd: Array
     pit: Array
     pareto_k: Array  # 0 where no weights needed smoothing
@@ -36,11 +42,16 @@ class Loo:
     refits: int
 
     @cached_property
+    def independent_pit(self) -> Array:
+        """The PITs of one row from each cluster, as a test of uniformity needs; of some clusters, if they are many."""
+        return self.pit[splits.one_from_each(self.cluster, MOST_CHECKED_PITS)]
+
+    @cached_property
     def uniformity(self) -> float:
         """ArviZ's p-value for the PITs being uniform, as those of a calibrated model are."""
         from arviz_stats.base import array_stats
 
-        return float(array_stats.uniformity_test(self.pit)[0])
+        return float(array_stats.uniformity_test(self.independent_pit)[0])
 
 
 def left_out_scores(fits: Mapping[str, BaseFit], table: Data, binned: bool) -> dict[str, Loo]:
@@ -50,27 +61,28 @@ def left_out_scores(fits: Mapping[str, BaseFit], table: Data, binned: bool) -> d
     if splits.independent(table):
         return _row_by_row(fits, table, binned, affordable)
     folds = splits.folds(table, min(affordable, MOST_GROUP_FOLDS), seed=0)
-    return {name: _fold_by_fold(fit, folds, binned) for name, fit in fits.items()}
+    cluster = splits.clusters(table)
+    return {name: _fold_by_fold(fit, folds, cluster, binned) for name, fit in fits.items()}
 
 
 def _row_by_row(fits: Mapping[str, BaseFit], table: Data, binned: bool, most_refits: int) -> dict[str, Loo]:
     estimates = {name: importance_sampled(fit, binned) for name, fit in fits.items()}
     unreliable = np.flatnonzero(~np.all([found.trusted for found in estimates.values()], axis=0))
     folds = splits.leaving_out(table, unreliable, most_refits)
+    rows = np.arange(len(table.y))
     scores = {}
     for name, found in estimates.items():
         _fill_by_refits(fits[name], folds, binned, found.elpd, found.pit)
-        scores[name] = Loo(
-            np.arange(len(table.y)), found.elpd, _inside(found.pit), found.pareto_k, unreliable, len(folds)
-        )
+        scores[name] = Loo(rows, rows, found.elpd, _inside(found.pit), found.pareto_k, unreliable, len(folds))
     return scores
 
 
-def _fold_by_fold(fit: BaseFit, folds: list[splits.Split], binned: bool) -> Loo:
+def _fold_by_fold(fit: BaseFit, folds: list[splits.Split], cluster: Indices, binned: bool) -> Loo:
     elpd, pit = np.empty((2, len(fit.data.y)))
     _fill_by_refits(fit, folds, binned, elpd, pit)
     rows = splits.tested(folds)
-    return Loo(rows, elpd[rows], _inside(pit[rows]), np.zeros(len(rows)), unreliable=rows[:0], refits=len(folds))
+    pareto_k = np.zeros(len(rows))
+    return Loo(rows, cluster[rows], elpd[rows], _inside(pit[rows]), pareto_k, unreliable=rows[:0], refits=len(folds))
 
 
 def _fill_by_refits(fit: BaseFit, folds: list[splits.Split], binned: bool, elpd: Array, pit: Array) -> None:
@@ -86,7 +98,10 @@ def _refit_and_score(
     training, test = fold.parts(data)
     own_seed = (seed + int(fold.test[0])) % 2**32
     refit = model.refit(training, own_seed)
-    forecast = Forecast.of(refit.predictive, refit.design.rows_of(test))
+    total = len(refit.predictive)
+    draws = min(max(SCORED_CELLS // len(test.y), FEWEST_SCORED_DRAWS), total)
+    predictive = refit.predictive.take(evenly(total, draws))
+    forecast = Forecast.of(predictive, refit.design.rows_of(test))
     return forecast.score(test.y, generator(own_seed), logged=data.logged, binned=binned)
 
 
