@@ -150,7 +150,7 @@ def unreliable_rows(found: Analysis) -> str:
     score = next(iter(found.comparison.loo.values()))
     if found.comparison.ranking.unit != "row":
         how = "whole groups were left out" if found.data.groups is not None else "later rows were forecast"
-        return f"**The rows are not independent,** so to compare the models {how}, in {count(score.refits, 'fold')}."
+        return f"**The rows are not independent,** so to compare the models {how}."
     if not score.refits:
         return "**LOO is reliable for every row scored:** no Pareto k is too high."
     exact = score.refits == len(score.unreliable)

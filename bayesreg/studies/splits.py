@@ -77,10 +77,11 @@ def folds_within_groups(data: Data, count: int, seed: int) -> list[Split]:
     return [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold[fold >= 0])]
 
 
-def leaving_out(data: Data, rows: Indices, count: int) -> list[Split]:
-    """Folds that test just `rows`, which are dealt out among at most `count` of them."""
-    tests = [rows[start::count] for start in range(min(count, len(rows)))]
-    return [Split(np.delete(np.arange(len(data.y)), test), test) for test in tests]
+def leaving_out(cluster: Indices, rows: Indices, count: int) -> list[Split]:
+    """At most `count` folds that test just `rows`. Those are whole clusters, which are dealt out among the folds."""
+    fold = _numbered(cluster[rows]) % count
+    tests = [rows[fold == k] for k in np.unique(fold)]
+    return [Split(np.delete(np.arange(len(cluster)), test), test) for test in tests]
 
 
 def tested(splits: Sequence[Split]) -> Indices:

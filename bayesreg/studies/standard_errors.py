@@ -13,6 +13,7 @@ from bayesreg.fitting.fit import Fit
 from bayesreg.studies import splits
 
 MOST_ROWS = 20_000
+SMALLEST_SHARE = 0.1  # of the squared moves, that can be told from Monte Carlo error
 
 
 def standard_errors(fit: Fit) -> pd.DataFrame:
@@ -34,11 +35,11 @@ def standard_errors(fit: Fit) -> pd.DataFrame:
     rows = splits.whole_clusters(fit.data, MOST_ROWS, seed=0)
     first, second = _moves(fit, coefficients, rows, cluster[rows])
 
-    # Monte Carlo error adds `noise` to the squares. Taking it away can leave less than nothing, so divide instead:
-    # that is the same while the noise is small.
+    # The halves' difference measures what Monte Carlo error adds to the squares. Where that is nearly all of them,
+    # taking it away could leave less than nothing.
     squares = ((first + second) / 2).var(axis=0)
     noise = ((first - second) / 2).var(axis=0)
-    per_cluster = squares**2 / (squares + noise + 1e-300)
+    per_cluster = np.maximum(squares - noise, SMALLEST_SHARE * squares)
     variance = per_cluster * (cluster.max() + 1) * len(first) / max(len(first) - 1, 1)
     columns = {"posterior_sd": coefficients.std(axis=0), "frequentist_se": np.sqrt(variance)}
     return pd.DataFrame(columns, index=fit.coefficient_names)

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayesreg as br
+from bayesreg.studies.loo import groups, scores
 
 TABLES = 40
 
@@ -124,3 +126,44 @@ def test_resamples_of_a_series_keep_its_correlation():
     rows = br.decompose(br.Regression(), br.Resampling(X[["walk0", "date"]], y, time=None), datasets=30)
     assert blocks["variance"] > 3 * rows["variance"]
     assert blocks["coverage"] == pytest.approx(0.9, abs=0.08)
+
+
+def shops(count):
+    """Groups of uneven sizes, in no order, each with an intercept and a slope of its own."""
+    rng = np.random.default_rng(0)
+    shop = rng.integers(count, size=6 * count)
+    x = rng.normal(size=len(shop))
+    y = rng.normal(size=count)[shop] + rng.normal(1, 0.5, count)[shop] * x + rng.normal(size=len(shop))
+    return pd.DataFrame({"x": x, "shop": shop}), y, rng.uniform(0.5, 2, len(shop))
+
+
+def test_a_groups_joint_density_is_the_multivariate_normals():
+    X, y, weights = shops(10)
+    regression = br.Regression(interactions=[("x", "shop")])
+    fit = regression.fit_data(
+        regression.prepare(X, y, groups="shop", weights=weights), draws=2, chains=1, engine="auto", seed=0
+    )
+    members = np.flatnonzero(X["shop"] == 3)
+    rows = groups.as_new_groups(fit.design.rows_of(fit.data.take(members)))
+    found = groups.joint_log_likelihood(fit.predictive, rows, y[members], starts=np.array([0]))
+    features = np.column_stack([np.ones(len(members)), rows.X])
+    for draw, scales in enumerate(fit.draws("group_scale")[0]):
+        covariance = features * scales**2 @ features.T + np.diag(fit.predictive.sigma[draw] ** 2 / weights[members])
+        exact = stats.multivariate_normal.logpdf(y[members], fit.predictive.means(rows)[draw], covariance)
+        assert found[draw, 0] == pytest.approx(exact)
+
+
+@pytest.mark.slow
+def test_many_groups_are_scored_as_refits_would_score_them(monkeypatch):
+    X, y, weights = shops(50)
+    fits = {
+        "slopes": br.Regression(interactions=[("x", "shop")]).fit(X, y, groups="shop", weights=weights),
+        "naive": br.Regression().fit(X[["x"]], y),
+    }
+    weighted = br.compare(fits).loo
+    monkeypatch.setattr(scores, "MOST_GROUP_FOLDS", 50)
+    refitted = br.compare(fits).loo
+    for name in fits:
+        assert weighted[name].refits < 5 < refitted[name].refits
+        np.testing.assert_allclose(weighted[name].elpd, refitted[name].elpd, atol=0.15)
+        assert weighted[name].elpd.sum() == pytest.approx(refitted[name].elpd.sum(), abs=0.7)

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from bayesreg.common.arrays import Array, Indices, chunks, generator
 from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.fit import Fit
-from bayesreg.predictions.base import normal_log_density
+from bayesreg.predictions.base import Predictive, normal_log_density
 from bayesreg.studies.loo.closed_form import EvenRows, in_proportion
 
 LONG_TABLE = 2000
@@ -46,7 +46,7 @@ class Likelihood(Source):
     """p(y_i | all the parameters), which any model has."""
 
     fewest_draws = 200
-    most_draws = 4000
+    most_draws = 16_000
 
     def __init__(self, fit: BaseFit) -> None:
         self.fit = fit
@@ -55,9 +55,7 @@ class Likelihood(Source):
         return rows * (2e-8 + 1e-10 * len(self.fit.design.kept))
 
     def terms(self, rows: Indices, draws: int) -> Iterator[Terms]:
-        # Weights must undo the very likelihood that was fitted, which knows nothing of missing cells.
-        predictive = self.fit.as_modelled if isinstance(self.fit, Fit) else self.fit.predictive
-        predictive = predictive.take(evenly(len(predictive), draws))
+        predictive = some_draws(self.fit, draws)
         for part in chunks(len(rows), draws):
             X = self.fit.design.rows_of(self.fit.data.take(rows[part]))
             yield Terms(rows[part], partial(predictive.log_likelihood, X), partial(predictive.below, X))
@@ -66,7 +64,7 @@ class Likelihood(Source):
 class Integrated(Source):
     """p(y_i | the other rows, the scales and latents). With the weights integrated out, it varies far less."""
 
-    most_draws = 400
+    most_draws = 1200
 
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
@@ -123,7 +121,7 @@ class Moments(Source):
     """
 
     fewest_draws = 16
-    most_draws = 64
+    most_draws = 256
 
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
@@ -152,6 +150,12 @@ class Moments(Source):
             slack = np.where(sway < MOST_SWAY, 1 - leverage, np.nan)
             means = np.broadcast_to(data.y - (data.y - mean) / slack, noise.shape)
             yield _normal_terms(rows[part], means, noise / np.sqrt(slack))
+
+
+def some_draws(fit: BaseFit, count: int) -> Predictive:
+    """Weights must undo the very likelihood that was fitted, so these draws know nothing of missing cells."""
+    predictive = fit.as_modelled if isinstance(fit, Fit) else fit.predictive
+    return predictive.take(evenly(len(predictive), min(count, len(predictive))))
 
 
 def _first_rows_noise(fit: Fit) -> Array:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesreg.common.arrays import Array, generator
+from bayesreg.common.arrays import Array, Indices, generator
 from bayesreg.common.parallel import one_blas_thread, progress
 from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.fit import Fit
@@ -44,10 +44,11 @@ class Estimates:
 def importance_sampled(fit: BaseFit, binned: bool) -> Estimates:
     """Every row's log score, in the target's own units, and PIT. `binned` scores probabilities of whole numbers."""
     rows = np.arange(len(fit.data.y))
-    scorer = _Scorer(fit, binned)
+    scorer = Scorer(fit, binned)
     with one_blas_thread(), np.errstate(all="ignore"), progress("LOO", len(rows)) as bar:
         source = Moments(fit) if isinstance(fit, Fit) and Moments.suits(fit) else _best_source(fit, len(rows))
-        draws = np.clip(FIRST_PASS_SECONDS / source.seconds_a_draw(len(rows)), source.fewest_draws, source.most_draws)
+        affordable = FIRST_PASS_SECONDS / source.seconds_a_draw(len(rows))
+        draws = np.clip(affordable, source.fewest_draws, source.most_draws // 4)
         for terms in source.terms(rows, int(min(draws, len(fit.predictive)))):
             scorer.score_even_rows(terms)
             bar.update(len(terms.rows))
@@ -56,7 +57,8 @@ def importance_sampled(fit: BaseFit, binned: bool) -> Estimates:
         if len(uneven):
             if not isinstance(source, Integrated):
                 source = _best_source(fit, len(uneven))
-            draws = max(SECOND_PASS_SECONDS / source.seconds_a_draw(len(uneven)), FEWEST_SMOOTHED_DRAWS)
+            affordable = SECOND_PASS_SECONDS / source.seconds_a_draw(len(uneven))
+            draws = np.clip(affordable, FEWEST_SMOOTHED_DRAWS, source.most_draws)
             for terms in source.terms(uneven, int(min(draws, len(fit.predictive)))):
                 scorer.score_with_smoothing(terms)
     return scorer.found
@@ -71,7 +73,7 @@ def _best_source(fit: BaseFit, rows: int) -> Source:
     return Likelihood(fit)
 
 
-class _Scorer:
+class Scorer:
     """Fills `found`, a part of the rows at a time. NaN and infinite terms leave a row untrusted."""
 
     def __init__(self, fit: BaseFit, binned: bool) -> None:
@@ -89,13 +91,17 @@ class _Scorer:
 
     def score_with_smoothing(self, terms: Terms) -> None:
         log_likelihood = terms.log_likelihood(self.fit.data.y[terms.rows])
+        self.score_together(terms, log_likelihood, np.arange(len(terms.rows)))
+
+    def score_together(self, terms: Terms, log_likelihood: Array, unit: Indices) -> None:
+        """Leave out rows that share a `unit` together. `log_likelihood` is (draws, units)."""
         log_weights, pareto_k = _smoothed(log_likelihood)
-        self._score(terms, log_weights)
+        self._score(terms, log_weights[:, unit])
         left_out = log_mean_exp(log_weights + log_likelihood) - log_mean_exp(log_weights)
         optimism = log_mean_exp(log_likelihood) - left_out
         good_k = min(0.7, 1 - 1 / np.log10(len(log_weights)))
-        self.found.pareto_k[terms.rows] = pareto_k
-        self.found.trusted[terms.rows] = (pareto_k <= good_k) & (optimism <= MOST_OPTIMISM)
+        self.found.pareto_k[terms.rows] = pareto_k[unit]
+        self.found.trusted[terms.rows] = ((pareto_k <= good_k) & (optimism <= MOST_OPTIMISM))[unit]
 
     def _score(self, terms: Terms, log_weights: Array) -> None:
         log_weights = log_weights - log_mean_exp(log_weights)  # the weights now average 1

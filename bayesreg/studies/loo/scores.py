@@ -13,7 +13,8 @@ from bayesreg.fitting.base import BaseFit, Estimator
 from bayesreg.predictions.forecast import Forecast
 from bayesreg.studies import splits
 from bayesreg.studies.loo.draws import evenly
-from bayesreg.studies.loo.importance import importance_sampled
+from bayesreg.studies.loo.groups import can_leave_groups_out, groups_left_out
+from bayesreg.studies.loo.importance import Estimates, importance_sampled
 from bayesreg.tables.data import Data
 
 REFIT_BUDGET_SECONDS = 20
@@ -37,7 +38,7 @@ class Loo:
     elpd: Array
     pit: Array
     pareto_k: Array  # 0 where no weights needed smoothing
-    # Rows where importance sampling fails. Their scores come from refits: one each, or in groups if there are many.
+    # Rows where importance sampling fails. Their scores come from refits: one each, or in batches if there are many.
     unreliable: Indices
     refits: int
 
@@ -58,22 +59,30 @@ def left_out_scores(fits: Mapping[str, BaseFit], table: Data, binned: bool) -> d
     """`table` says which rows belong together. `binned` scores probabilities of whole numbers, not densities."""
     slowest = max(fit.refit_seconds for fit in fits.values())
     affordable = max(FEWEST_REFITS, int(REFIT_BUDGET_SECONDS / slowest))
-    if splits.independent(table):
-        return _row_by_row(fits, table, binned, affordable)
-    folds = splits.folds(table, min(affordable, MOST_GROUP_FOLDS), seed=0)
     cluster = splits.clusters(table)
+    if splits.independent(table):
+        estimates = {name: importance_sampled(fit, binned) for name, fit in fits.items()}
+        return _mended_by_refits(fits, estimates, cluster, binned, affordable)
+    most_folds = min(affordable, MOST_GROUP_FOLDS)
+    too_many_to_refit = table.groups is not None and cluster.max() >= most_folds
+    if too_many_to_refit and all(can_leave_groups_out(fit, cluster) for fit in fits.values()):
+        estimates = {name: groups_left_out(fit, cluster, binned) for name, fit in fits.items()}
+        return _mended_by_refits(fits, estimates, cluster, binned, most_folds)
+    folds = splits.folds(table, most_folds, seed=0)
     return {name: _fold_by_fold(fit, folds, cluster, binned) for name, fit in fits.items()}
 
 
-def _row_by_row(fits: Mapping[str, BaseFit], table: Data, binned: bool, most_refits: int) -> dict[str, Loo]:
-    estimates = {name: importance_sampled(fit, binned) for name, fit in fits.items()}
+def _mended_by_refits(
+    fits: Mapping[str, BaseFit], estimates: dict[str, Estimates], cluster: Indices, binned: bool, most_refits: int
+) -> dict[str, Loo]:
+    """Where any model's estimate cannot be trusted, every model's is replaced."""
     unreliable = np.flatnonzero(~np.all([found.trusted for found in estimates.values()], axis=0))
-    folds = splits.leaving_out(table, unreliable, most_refits)
-    rows = np.arange(len(table.y))
+    folds = splits.leaving_out(cluster, unreliable, most_refits)
+    rows = np.arange(len(cluster))
     scores = {}
     for name, found in estimates.items():
         _fill_by_refits(fits[name], folds, binned, found.elpd, found.pit)
-        scores[name] = Loo(rows, rows, found.elpd, _inside(found.pit), found.pareto_k, unreliable, len(folds))
+        scores[name] = Loo(rows, cluster, found.elpd, _inside(found.pit), found.pareto_k, unreliable, len(folds))
     return scores
 
 
