@@ -87,9 +87,10 @@ def _validation_route(models: list[Regression], training: Data, validation: Data
 
 def _bayesian_route(models: list[Regression], seen: Data) -> tuple[pd.Series, Regression]:
     """The basis with the highest evidence under a learned ridge; the prior then learns its own strength."""
-    evidence = [
-        Hyperposterior(replace(model, prior=Ridge()).train(seen).held().problem()).log_evidence for model in models
-    ]
+    ridges = [replace(model, prior=Ridge()) for model in models]
+    # Evidences compare only if the groups' spread, or a series' correlation, is held at the same value for them all.
+    shared = None if splits.independent(seen) else ridges[-1].refit(seen, seed=0).posterior
+    evidence = [Hyperposterior(ridge.train(seen).held(shared).problem()).log_evidence for ridge in ridges]
     labels = [_label(model.basis) for model in models]
     return pd.Series(evidence, index=labels, name="log_evidence"), models[int(np.argmax(evidence))]
 

@@ -167,3 +167,15 @@ def test_many_groups_are_scored_as_refits_would_score_them(monkeypatch):
         assert weighted[name].refits < 5 < refitted[name].refits
         np.testing.assert_allclose(weighted[name].elpd, refitted[name].elpd, atol=0.15)
         assert weighted[name].elpd.sum() == pytest.approx(refitted[name].elpd.sum(), abs=0.7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bend", [0, 1])
+def test_the_workflow_keeps_groups_whole_and_finds_the_basis(bend):
+    rng = np.random.default_rng(0)
+    shop = np.repeat(np.arange(40), 8)
+    x = rng.uniform(-2, 2, len(shop))
+    y = x + bend * np.sin(2 * x) + 2 * rng.normal(size=40)[shop] + 0.3 * rng.normal(size=len(shop))
+    result = br.workflow(pd.DataFrame({"x": x, "shop": shop}), y, bases=[None, br.Spline(8)], groups="shop")
+    assert sum(len(set(shop[rows])) for rows in result.rows.values()) == 40
+    assert result.evidence.argmax() == bend

@@ -57,7 +57,10 @@ class Simulation:
     """y = truth(X) + Normal(0, noise).
 
     `inputs(rng, n)` draws an (n, d) array; or it is a fixed (n, d) array, which is then also where fits are scored.
-    `noise` is an sd, or a function of X that gives one for each row.
+    `noise` is an sd, or a function of X that gives one for each row. Give it to `decompose`, or call `sample`.
+
+    Example:
+        sine = br.Simulation(lambda X: np.sin(6 * X[:, 0]), lambda rng, n: rng.uniform(size=(n, 1)), noise=0.3)
     """
 
     truth: Callable[[Array], Any]

@@ -39,7 +39,8 @@ class Tally:
 
     def standard_errors(self) -> Array:
         """Of bias², variance and their sum, each averaged over the points: (3, curves)."""
-        _, bias2, variance = map(average, _moments(*(sums.sum(axis=0) - sums for sums in self._sums())))
+        without_each_group = [sums.sum(axis=0) - sums for sums in self._sums()]
+        _, bias2, variance = map(average, _moments(*without_each_group))
         return np.sqrt(len(self.count) - 1) * np.std([bias2, variance, bias2 + variance], axis=1)
 
 
