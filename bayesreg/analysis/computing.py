@@ -89,6 +89,10 @@ class Analysis:
     def shown(self) -> list[int]:
         return checks.largest_effects(list(self.regressions.values()), SHOWN_FEATURES)
 
+    @property
+    def shown_names(self) -> list[str]:
+        return [self.first.design.names[index] for index in self.shown]
+
     def add_nuts(self, check: NutsCheck | None) -> None:
         if self.nuts_skipped or check is None:
             return

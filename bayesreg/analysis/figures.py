@@ -101,7 +101,7 @@ def forest(found: Analysis) -> Axes:
 def path(name: str, fit: Fit, strength: Strength, target: str) -> Axes:
     assert strength.path is not None and fit.map is not None
     axes = panel(name, "λ", f"weight ({shorten(target, 20)} per sd)", xscale="log")
-    order = np.argsort(-np.abs(fit.predictive.w.mean(axis=0)), kind="stable")
+    order = np.argsort(-np.abs(fit.predictive.w[:, fit.design.plain].mean(axis=0)), kind="stable")
     for index in order[6:60]:
         axes.plot(strength.path.iloc[:, index], color=GREY, linewidth=0.7, alpha=0.6, label="others")
     for index, colour in zip(sorted(order[:6]), PALETTE, strict=False):
@@ -190,7 +190,7 @@ def error_ratios(found: Analysis) -> Axes:
     axes = panel("Standard error against posterior sd", "frequentist standard error ÷ posterior sd", "column")
     axes.axvline(1, color=INK, linewidth=0.9, label="they agree")
     for (name, table), marker in zip(found.errors.items(), "osD^vP" * 3, strict=False):
-        ratio = (table["frequentist_se"] / table["posterior_sd"]).to_numpy()[1:][shown]
+        ratio = (table["frequentist_se"] / table["posterior_sd"])[found.shown_names].to_numpy()
         axes.plot(ratio, range(len(shown)), marker, color=colour[name], markersize=5, alpha=0.85, label=_label(name))
     axes.set_yticks(range(len(shown)), [shorten(found.first.design.names[j], 24) for j in shown])
     axes.set(xlim=(0, max(1.5, axes.get_xlim()[1])), ylim=(len(shown) - 0.5, -0.5))

@@ -124,7 +124,8 @@ def coefficients(page: Report, found: Analysis) -> None:
         f"every prior, the {LEVEL} interval excludes 0 for {clear.sum() or 'none'} of "
         f"{count(len(names), 'weight')}.{''.join(zeros)}",
     )
-    cells = {model: _readable(table.iloc[[0, *(j + 1 for j in shown)]]) for model, table in tables.items()}
+    hidden = set(names[first.design.plain]) - set(found.shown_names)
+    cells = {model: _readable(table.drop(index=list(hidden))) for model, table in tables.items()}
     levels = " Of a category's levels, only the differences count, and those are surer than these intervals suggest."
     levels *= any(len(column.levels) > 2 for column in found.data.columns)
     for pair in batched(cells, 2):  # more would not fit on a printed page

@@ -139,10 +139,10 @@ def ensemble(page: Report, found: Analysis) -> None:
         likelihood is missing something, such as uneven noise, and the posterior interval is too narrow.
         """
     )
-    rows = [j + 1 for j in found.shown]
+    rows = found.shown_names
     ratios = pd.DataFrame(
         {model: table["frequentist_se"] / table["posterior_sd"] for model, table in found.errors.items()}
-    ).iloc[rows]
+    ).loc[rows]
     above = [name(label) for label in ratios.index[ratios.max(axis=1) > 1.25]]
     page.figure(
         figures.error_ratios(found),
@@ -153,6 +153,6 @@ def ensemble(page: Report, found: Analysis) -> None:
     )
     named = {"posterior_sd": "posterior sd", "frequentist_se": "standard error"}
     page.table(
-        pd.concat({model: table.iloc[rows].rename(columns=named) for model, table in found.errors.items()}, axis=1),
+        pd.concat({model: table.loc[rows].rename(columns=named) for model, table in found.errors.items()}, axis=1),
         "In your units, as the coefficients are.",
     )

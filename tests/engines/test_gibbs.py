@@ -9,6 +9,7 @@ from scipy import stats
 from support import SINE, simulate, standardised
 
 import bayesreg as br
+from bayesreg.engines import running
 from bayesreg.engines.gibbs import chains as gibbs
 from bayesreg.engines.problem import Problem, Reduced
 from bayesreg.priors.lasso import draw_latent
@@ -120,7 +121,7 @@ def test_sampling_on_is_bounded(monkeypatch):
 def test_draws_do_not_depend_on_how_the_run_is_cut_up(monkeypatch):
     regression, data = br.Regression(br.Lasso()), simulate(30, 60)
     whole = regression.fit(*data).draws("w")
-    monkeypatch.setattr(gibbs, "SEGMENT_SECONDS", 1e-3)
+    monkeypatch.setattr(running, "SEGMENT_SECONDS", 1e-3)
     np.testing.assert_allclose(regression.fit(*data).draws("w"), whole, atol=1e-6)
 
 

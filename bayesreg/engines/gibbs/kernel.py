@@ -9,85 +9,79 @@ Each iteration draws the latents that make the prior normal, and then moves the 
 Then sigma and scale move, given the weights.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
-import numba
-import numpy as np
 from numba import types
 from numpy.random import Generator
 
-from bayesreg.common.arrays import Array, Indices
-from bayesreg.engines.compiled import LOG_DENSITY, PRECISIONS, REFRESH, dot, kernel, multiple
-from bayesreg.engines.gibbs.moves import SCALE, SIGMA, block, given_weights, sweep_columns, sweep_directions
+from bayesreg.common.arrays import Array
+from bayesreg.common.kernel_tools import RNG, Integers, numba_type
+from bayesreg.engines.compiled import LOG_DENSITY, PRECISIONS, REFRESH, VECTOR, dot, kernel, multiple
+from bayesreg.engines.gibbs.block import move_block
+from bayesreg.engines.gibbs.hyper import move_hyper
+from bayesreg.engines.gibbs.state import SCALE, SIGMA, Chain, Record, Scratch, Spectrum
+from bayesreg.engines.gibbs.sweeps import sweep_columns, sweep_directions
 
-# A plan's steps. DIRECTIONS needs a square V. Any number from 0 up is a block, with that many turns.
-DIRECTIONS, COLUMNS = -1, -2
+# A plan's steps. Any number from 0 up is a block, with that many turns.
+DIRECTIONS = -1
+COLUMNS = -2
 
-RNG, VECTOR, MATRIX, FLOAT = numba.typeof(np.random.default_rng(0)), types.f8[::1], types.f8[:, ::1], types.f8
-DATA = types.Tuple((MATRIX, VECTOR, VECTOR, types.UniTuple(FLOAT, 4), types.UniTuple(types.b1, 2)))
-WORK = types.Tuple((MATRIX, types.f8[:, :, ::1], types.i4[::1]))
+
+class Schedule(NamedTuple):
+    plan: Integers  # the steps that iterations take in turn
+    done: int  # iterations so far
+    thin: int  # iterations for each draw that is kept
+    rate: float  # at which the tuning adapts; 0 after the warm-up
 
 
 # Functions can be arguments of a kernel that is cached on disk only where its signature is spelt out.
-@kernel(
-    types.void(
-        *(
-            RNG,
-            *map(types.FunctionType, (REFRESH, PRECISIONS, LOG_DENSITY)),
-            VECTOR,
-            DATA,
-            MATRIX,
-            types.intp[::1],
-        ),
-        *(MATRIX, VECTOR, VECTOR, WORK, types.intp, types.intp, FLOAT, MATRIX, MATRIX, MATRIX),
-    )
+SIGNATURE = types.void(
+    RNG,
+    *map(types.FunctionType, (REFRESH, PRECISIONS, LOG_DENSITY)),
+    VECTOR,
+    *map(numba_type, (Spectrum, Chain, Scratch, Schedule, Record)),
 )
+
+
+@kernel(SIGNATURE)
 def advance(
     rng: Generator,
     refresh: Any,
     precisions: Any,
     log_density: Any,
     constants: Array,
-    data: Any,
-    columns: Array,
-    plan: Indices,
-    vectors: Array,
-    hyper: Array,
-    tuning: Array,
-    work: Any,
-    done: int,
-    thin: int,
-    rate: float,
-    out_w: Array,
-    out_hyper: Array,
-    out_latents: Array,
+    data: Spectrum,
+    chain: Chain,
+    scratch: Scratch,
+    schedule: Schedule,
+    record: Record,
 ) -> None:
-    """Fill the outputs with every `thin`-th state, after `done` iterations, adapting `tuning` at `rate`.
+    """Move `chain` on, until `record` is full."""
+    columns = len(chain.w)
+    for k in range(len(data.V)):
+        chain.along[k] = dot(data.V[k], chain.w, columns)
 
-    `vectors` (w first), `hyper` and `tuning` carry the state between calls.
-    Iterations take the steps of `plan` in turn.
-    """
-    V, _, _, _, learned = data
-    w, along, size, sigma, scale = vectors[0], vectors[1], vectors.shape[1], hyper[SIGMA], hyper[SCALE]
-    for k in range(len(V)):
-        along[k] = dot(V[k], w, size)
-    for draw in range(len(out_w)):
-        for iteration in range(done + draw * thin, done + (draw + 1) * thin):
-            step = plan[iteration % len(plan)]
-            refresh(rng, w, scale, constants, vectors[2])
-            precisions(vectors[2], scale, constants, vectors[3])
+    iteration = schedule.done
+    for draw in range(len(record.w)):
+        for _ in range(schedule.thin):
+            refresh(rng, chain.w, chain.hyper[SCALE], constants, chain.latents)
+            precisions(chain.latents, chain.hyper[SCALE], constants, chain.precision)
+
+            step = schedule.plan[iteration % len(schedule.plan)]
             if step == DIRECTIONS:
-                sweep_directions(rng, data, sigma, vectors)
+                sweep_directions(rng, data, chain, scratch, chain.hyper[SIGMA])
             elif step == COLUMNS:
-                sweep_columns(rng, data, columns, sigma, vectors)
+                sweep_columns(rng, data, chain, scratch, chain.hyper[SIGMA])
             else:
-                sigma, scale = block(rng, precisions, constants, data, sigma, scale, tuning, vectors, work, step, rate)
-            if learned[SIGMA] or learned[SCALE]:
-                sigma, scale = given_weights(
-                    rng, log_density, constants, data, sigma, scale, tuning, vectors, iteration % 2, rate
-                )
-        multiple(out_w[draw], 1.0, w, size)
-        out_hyper[draw, SIGMA], out_hyper[draw, SCALE] = sigma, scale
-        if out_latents.shape[1]:
-            refresh(rng, w, scale, constants, out_latents[draw])
-    hyper[SIGMA], hyper[SCALE] = sigma, scale
+                move_block(rng, precisions, constants, data, chain, scratch, step, schedule.rate)
+
+            if data.learns_sigma or data.learns_scale:
+                walker = SCALE if iteration % 2 else SIGMA
+                move_hyper(rng, log_density, constants, data, chain, scratch, walker, schedule.rate)
+            iteration += 1
+
+        multiple(record.w[draw], 1.0, chain.w, columns)
+        record.hyper[draw, SIGMA] = chain.hyper[SIGMA]
+        record.hyper[draw, SCALE] = chain.hyper[SCALE]
+        if record.latents.shape[1]:
+            refresh(rng, chain.w, chain.hyper[SCALE], constants, record.latents[draw])

@@ -7,10 +7,11 @@ from numba import types
 from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
-from bayesreg.engines.compiled import compile_function, kernel
-from bayesreg.engines.gibbs.kernel import MATRIX, PRECISIONS, REFRESH, RNG, VECTOR
+from bayesreg.common.kernel_tools import RNG, Matrix, numba_type
+from bayesreg.engines.compiled import PRECISIONS, REFRESH, VECTOR, compile_function, kernel
 from bayesreg.priors.base import Mixture
 
+MATRIX = numba_type(Matrix)
 _FUNCTIONS = types.FunctionType(REFRESH), types.FunctionType(PRECISIONS)
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg.common.arrays import Array, Indices, Mask
-from bayesreg.engines.compiled import add_multiple, dot, helper, kernel, multiple
+from bayesreg.common.kernel_tools import helper
+from bayesreg.engines.compiled import add_multiple, dot, kernel, multiple
 
 NONE = -1  # in place of an index
 
