@@ -21,12 +21,14 @@ from .priors.horseshoe import Horseshoe as Horseshoe
 from .priors.lasso import Lasso as Lasso
 from .priors.ridge import Ridge as Ridge
 from .saving.loading import load as load
+from .studies.budget.study import error_budget as error_budget
 from .studies.compare import compare as compare
 from .studies.ensemble.bridge import bridge as bridge
 from .studies.ensemble.decompose import decompose as decompose
 from .studies.ensemble.problems import Resampling as Resampling
 from .studies.ensemble.problems import Simulation as Simulation
 from .studies.holdout import cross_validate as cross_validate
+from .studies.selection.choice import select as select
 from .studies.standard_errors import standard_errors as standard_errors
 from .studies.strength import choose_lam as choose_lam
 from .studies.workflow import workflow as workflow

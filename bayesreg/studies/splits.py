@@ -20,6 +20,7 @@ from bayesreg.tables.data import Column, Data
 # measure only the easy first steps ahead.
 LEAD_IN = 1 / 3
 MOST_STRETCHES = 4
+STRETCH = (1 - LEAD_IN) / MOST_STRETCHES  # how far ahead a forecast reaches, as a share of the series
 FEWEST_CLUSTERS = 20  # in a subsample
 
 

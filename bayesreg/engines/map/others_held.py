@@ -34,22 +34,9 @@ class Profiled:
         design = problem.design
         rows = len(problem.y)
         sigma = held["sigma"][0]
-        roots = np.sqrt(problem.weights * precisions) / _spread(problem, held)
         matrix = np.column_stack([problem.free, problem.X[:, design.in_blocks], problem.plain, problem.y])
         matrix[:, -1] -= problem.offset
-        innovations, spread = problem.innovations(matrix.T, held.get("rho", 0.0))
-        matrix = (innovations * (roots / spread)).T
-
-        # A ridge penalty is the same as extra rows, whose targets are 0.
-        effects = None
-        if design.grouping:
-            features = roots[:, None] * problem.group_features
-            penalty_roots = sigma / held["group_scale"][0]
-            own = problem.sums_by_group(features, features) + np.diag(penalty_roots**2)
-            effects = np.linalg.solve(own, problem.sums_by_group(features, matrix))
-            for term, feature in enumerate(features.T):
-                matrix = matrix - feature[:, None] * effects[problem.group, term]
-            matrix = np.vstack([matrix, np.concatenate(penalty_roots[:, None] * effects)])
+        matrix, effects = independent_rows(problem, held, matrix, precisions)
         free = problem.free.shape[1]
         count = free + design.in_blocks.stop - design.in_blocks.start
         if design.blocks:
@@ -82,6 +69,27 @@ class Profiled:
         if self.effects is not None:
             found["group_effect"] = np.einsum("gtj,lj->lgt", self.effects, np.hstack([-others, taken_away]))
         return found
+
+
+def independent_rows(
+    problem: BlockProblem, held: Held, matrix: Array, precisions: Array | float = 1.0
+) -> tuple[Array, Array | None]:
+    """Columns and targets as rows whose noise is independent with sd sigma; and the groups' effects on each of them."""
+    roots = np.sqrt(problem.weights * precisions) / _spread(problem, held)
+    innovations, spread = problem.innovations(matrix.T, held.get("rho", 0.0))
+    matrix = (innovations * (roots / spread)).T
+
+    # A ridge penalty is the same as extra rows, whose targets are 0.
+    effects = None
+    if problem.design.grouping:
+        features = roots[:, None] * problem.group_features
+        penalty_roots = held["sigma"][0] / held["group_scale"][0]
+        own = problem.sums_by_group(features, features) + np.diag(penalty_roots**2)
+        effects = np.linalg.solve(own, problem.sums_by_group(features, matrix))
+        for term, feature in enumerate(features.T):
+            matrix = matrix - feature[:, None] * effects[problem.group, term]
+        matrix = np.vstack([matrix, np.concatenate(penalty_roots[:, None] * effects)])
+    return matrix, effects
 
 
 def _spread(problem: BlockProblem, held: Held) -> Array:

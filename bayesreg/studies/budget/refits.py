@@ -1,0 +1,180 @@
+"""A model's posterior means on many simulated targets that share their inputs.
+
+The design, the scales of the blocks and groups, and the noise's shape are held at the table's own. What is left is
+the plain problem, whose strength and sigma are learned anew from each target: in closed form under a Gaussian prior,
+and by the prior's own sampler under any other.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import softmax
+
+from bayesreg.common.arrays import Array
+from bayesreg.common.hyperpriors import log_half_cauchy, log_half_normal
+from bayesreg.engines.blocks.problem import BlockProblem
+from bayesreg.engines.map.others_held import Held, independent_rows
+from bayesreg.engines.problem import Problem, Reduced
+from bayesreg.fitting.block_training import BlockTraining, HeldTraining
+from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.training import plain_engines, run_engine, shaped
+from bayesreg.studies.budget.inputs import Sample
+
+DRAWS = 50  # in each of a sampler's two chains
+LOG_RATIOS = np.linspace(-8, 8, 129)  # of scale / sigma, about the table's own
+
+
+@dataclass(frozen=True, eq=False)
+class Rotated:
+    """The plain problem along its singular vectors, as `Reduced` has it, but with a row of `z` for each target."""
+
+    d: Array
+    directions: Array
+    z: Array
+    rss: Array
+    dof: int
+
+    @classmethod
+    def of(cls, X: Array, targets: Array, dof: int) -> "Rotated":
+        """By the smaller Gram matrix, which is several times quicker than an SVD, and exact enough for a study."""
+        wide = X.shape[1] > len(X)
+        squares, vectors = np.linalg.eigh(X @ X.T if wide else X.T @ X)
+        seen = np.flatnonzero(squares > 1e-13 * squares.max(initial=0))[::-1][:dof]
+        d = np.sqrt(squares[seen])
+        directions = vectors[:, seen].T @ X / d[:, None] if wide else vectors[:, seen].T
+        z = targets.T @ X @ directions.T / d
+        rss = np.sum((targets - X @ ((z / d) @ directions).T) ** 2, axis=0)
+        return cls(d, directions, z, rss, dof)
+
+    def unexplained(self, ratios: Array) -> tuple[Array, Array]:
+        """q of engines/exact.py as (targets, ratios), and half the log determinant at each ratio."""
+        inflation = 1 + ratios[:, None] ** 2 * self.d**2
+        return self.rss[:, None] + self.z**2 @ (1 / inflation).T, np.log(inflation).sum(axis=1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class HeldModel:
+    fit: Fit
+
+    @cached_property
+    def problem(self) -> BlockProblem:
+        """On the table itself."""
+        fit = self.fit
+        if isinstance(fit.training, BlockTraining):
+            return fit.training.as_given
+        model = fit.estimator
+        X = fit.design.matrix(fit.data.values)
+        recipe = model.prior, model.noise_model, model.fixed_sigma, model.intercept
+        return BlockTraining.of(fit.data, fit.design, X, *recipe).as_given
+
+    @cached_property
+    def held(self) -> Held:
+        held = self.fit.held
+        return held.values if isinstance(held, HeldTraining) else {"sigma": np.array([held.sigma])}
+
+    def on(self, sample: Sample) -> BlockProblem:
+        X = self.fit.design.matrix(sample.values)
+        return replace(
+            self.problem, X=X, y=np.zeros(len(X)), weights=sample.weights, group=sample.group, links=sample.links
+        )
+
+    def as_gaussian(self, problem: BlockProblem, noise: Array) -> Array:
+        """The (targets, rows) noise that would move least squares as much as `noise` moves this model.
+
+        To first order that is psi(z) / mean(psi'), psi being the slope of the log density: it tames outliers.
+        """
+        if problem.noise.gaussian:
+            return noise
+
+        def psi(z: Array) -> Array:
+            return z * problem.noise.expected_precision(z, self.held)
+
+        sd = self.held["sigma"] * problem.noise.spread(self.held, problem.noise_features) / np.sqrt(problem.weights)
+        z = noise / sd
+        slope = np.mean(psi(z + 0.05) - psi(z - 0.05)) / 0.1
+        return sd * psi(z) / slope
+
+    def least_squares(self, problem: BlockProblem, targets: Array) -> Array:
+        """The intercept and weights that come closest to each of the (targets, rows)."""
+        constant = np.full(len(problem.y), float(problem.intercept))
+        matrix = independent_rows(problem, self.held, np.column_stack([constant, problem.X, targets.T]))[0]
+        columns, right = np.hsplit(matrix, [1 + problem.X.shape[1]])
+        rotated = Rotated.of(columns, right, len(columns))
+        return rotated.z / rotated.d @ rotated.directions
+
+    def posterior_means(self, problem: BlockProblem, targets: Array, worth: float, rng: np.random.Generator) -> Array:
+        """The intercept and weights as (2, targets, 1 + design columns): twice, from two independent chains.
+
+        Each row counts as `worth` rows.
+        """
+        design = problem.design
+        offset = self.problem.offset
+        matrix = np.column_stack([problem.free, problem.X[:, design.in_blocks], problem.plain, targets.T - offset])
+        matrix = np.sqrt(worth) * independent_rows(problem, self.held, matrix)[0]
+
+        # Whatever the plain weights are, the free and block weights are linear in them. Solve for those first.
+        free = problem.free.shape[1]
+        penalties = np.concatenate([(self.held["sigma"] / self.problem.free_sds) ** 2, self.block_penalties(self.held)])
+        others, rest = np.hsplit(matrix, [len(penalties)])
+        solved = cho_solve(cho_factor(others.T @ others + np.diag(penalties)), others.T @ rest)
+        left = np.vstack([rest - others @ solved, np.sqrt(penalties[free:, None]) * solved[free:]])
+
+        plain = design.plain.stop
+        rotated = Rotated.of(left[:, :plain], left[:, plain:], max(round(worth * len(problem.y)) - free, 1))
+        rotated = replace(rotated, rss=worth * rotated.rss)
+        if problem.prior.gaussian or not len(rotated.d):
+            w = np.stack([self._exact_means(rotated)] * 2)
+        else:
+            w = np.stack([self._sampled_means(rotated, target, rng) for target in range(len(targets))], axis=1)
+        found = solved[:, plain:].T - w @ solved[:, :plain].T
+        first = int(problem.intercept)
+        intercept = offset + found[..., :first].sum(axis=-1, keepdims=True)
+        return np.concatenate([intercept, shaped(problem.root, w), found[..., first:]], axis=-1)
+
+    def block_penalties(self, values: Held) -> Array:
+        """(sigma / scale)² for each design column of a block, at one draw."""
+        blocks = self.fit.design.blocks
+        if not blocks:
+            return np.empty(0)
+        return np.repeat((values["sigma"][0] / values["block_scale"][0]) ** 2, [block.size for block in blocks])
+
+    @cached_property
+    def ratios(self) -> Array:
+        """The values of scale / sigma that a refit chooses among."""
+        own = np.median(self.fit.draws("scale") / self.fit.draws("sigma"))
+        return own * np.exp(LOG_RATIOS if self._scale is None else np.zeros(1))
+
+    @cached_property
+    def _scale(self) -> float | None:
+        return self.fit.training.problem().scale
+
+    def _exact_means(self, rotated: Rotated) -> Array:
+        """Averaged over the ratio's posterior, with sigma at its most likely value for each."""
+        problem = self.problem
+        q, half_log_det = rotated.unexplained(self.ratios)
+        log_p = log_half_cauchy(np.log(self.ratios / problem.scale_width)) - half_log_det
+        if problem.sigma is None:
+            log_sigma = np.log(q / max(rotated.dof - 1, 1) + 1e-300) / 2
+            log_p = log_p - rotated.dof * log_sigma + log_half_normal(log_sigma - np.log(problem.sigma_width))
+        else:
+            log_p = log_p - q / (2 * problem.sigma**2)
+        gains = rotated.d / (rotated.d**2 + self.ratios[:, None] ** -2.0)
+        return (softmax(log_p, axis=1) @ gains * rotated.z) @ rotated.directions
+
+    def _sampled_means(self, rotated: Rotated, target: int, rng: np.random.Generator) -> Array:
+        table = self.problem
+        reduced = Reduced(
+            d=rotated.d,
+            directions=rotated.directions,
+            z=rotated.z[target],
+            rss=float(rotated.rss[target]),
+            rows=rotated.dof,
+            intercept=False,
+            y_mean=0.0,
+            y_sd=table.sigma_width,
+            variance=table.scale_width**-2,
+        )
+        problem = Problem(reduced, table.prior, self._scale, table.sigma)
+        return run_engine(problem, plain_engines(table.prior)[0], DRAWS, 2, rng, quick=True).w.mean(axis=1)
