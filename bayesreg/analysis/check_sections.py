@@ -53,7 +53,7 @@ def checks(page: Report, found: Analysis) -> None:
         page.figure(
             figures.comparison(found),
             "Each model's leave-one-out log score (elpd), measured from the best. A gap counts only if it passes "
-            f"both 4 and {found.comparison.ranking.errors_to_lead} standard errors. "
+            f"4, and also {found.comparison.ranking.errors_to_lead} times its standard error. "
             f"{literal(found.comparison.verdict)}",
         )
     slow = [literal(model) for model, fit in found.fits.items() if not fit.convergence.ok]
