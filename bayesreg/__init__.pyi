@@ -6,6 +6,7 @@ from .fitting.fit import Fit as Fit
 from .fitting.regression import Regression as Regression
 from .fitting.scikit_learn import BayesianRegressor as BayesianRegressor
 from .noise.base import Noise as Noise
+from .noise.base import Sampler as Sampler
 from .noise.student_t import StudentT as StudentT
 from .noise.varying import Varying as Varying
 from .pages.page import Report as Report

@@ -1,5 +1,6 @@
 """Builders of plain `pm.Model`s. In each, the `pm.Data` "X" holds the design matrix, not the raw table."""
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,46 +11,55 @@ import pytensor.tensor as pt
 from bayesreg.common.arrays import Array
 from bayesreg.common.errors import InputError
 from bayesreg.fitting.regression import Regression
+from bayesreg.noise.varying import Varying
+from bayesreg.priors.base import Prior
 from bayesreg.priors.lasso import Lasso
 from bayesreg.priors.ridge import Ridge
 from bayesreg.terms.bases import Basis
 
 
 def ridge_model(X: Any, y: Any, *, scale: float | None = None, lam: float | None = None, **options: Any) -> pm.Model:
-    """w_j ~ Normal(0, scale). `options` are `Regression`'s: basis, noise, intercept, standardize."""
-    return Regression(Ridge(scale=scale, lam=lam), **options).to_pymc(X, y)
+    """The model with w_j ~ Normal(0, scale).
+
+    Args:
+        X, y: The table, as for `Regression.fit`.
+        scale, lam: Either fixes the prior's strength. With neither, it is learned.
+        options: `Regression`'s (basis, noise, intercept, standardize, smooth, interactions, unpenalized), and those of
+            `fit` that describe the table (such as groups, time and weights).
+
+    >>> model = br.models.ridge_model(*br.load_example("diabetes"), smooth=["bmi"])
+    """
+    return _model(Ridge(scale=scale, lam=lam), X, y, options)
 
 
 def lasso_model(X: Any, y: Any, *, scale: float | None = None, lam: float | None = None, **options: Any) -> pm.Model:
-    """w_j ~ Laplace(0, scale). `options` are `Regression`'s: basis, noise, intercept, standardize."""
-    return Regression(Lasso(scale=scale, lam=lam), **options).to_pymc(X, y)
+    """The model with w_j ~ Laplace(0, scale). The arguments are those of `ridge_model`.
+
+    >>> model = br.models.lasso_model(*br.load_example("diabetes"), lam=500, unpenalized=["sex"])
+    """
+    return _model(Lasso(scale=scale, lam=lam), X, y, options)
+
+
+def heteroscedastic_model(X: Any, y: Any, **options: Any) -> pm.Model:
+    """The ridge with `Varying` noise: log sd_i = noise_intercept + x_i . noise_w. It takes `ridge_model`'s options.
+
+    >>> model = br.models.heteroscedastic_model(*br.load_example("diabetes"))
+    """
+    with ridge_model(X, y, noise=Varying(), **options) as model:
+        pm.Deterministic("noise_intercept", pt.log(model["sigma"]))
+    return model
+
+
+def _model(prior: Prior, X: Any, y: Any, options: dict[str, Any]) -> pm.Model:
+    of_recipe = {field.name: options.pop(field.name) for field in fields(Regression) if field.name in options}
+    return Regression(prior, **of_recipe).to_pymc(X, y, **options)
 
 
 def _design(X: Any, y: Any, basis: Basis | None, standardize: bool) -> tuple[Array, Array, list[str]]:
     regression = Regression(basis=basis, standardize=standardize)
-    data = regression.prepare(X, y)
+    data = regression.prepare(X, y, groups=None, time=None, missing=None, copies="weigh")  # every row, as given
     design, matrix = regression.learn_design(data)
     return matrix, data.y, design.names
-
-
-def heteroscedastic_model(X: Any, y: Any, *, basis: Basis | None = None, standardize: bool = True) -> pm.Model:
-    """y_i ~ Normal(intercept + x_i . w, sigma_i),  log sigma_i = noise_intercept + x_i . noise_w.
-
-    Both sets of weights are Gaussian with a learned scale.
-    """
-    matrix, y, names = _design(X, y, basis, standardize)
-    spread = np.sqrt(matrix.var(axis=0).sum())
-    with pm.Model(coords={"feature": names}) as model:
-        design = pm.Data("X", matrix, dims=("obs", "feature"))
-        w = pm.Normal("w", 0, pm.HalfCauchy("scale", y.std() / spread), dims="feature")
-        mu = pm.Deterministic("mu", pm.Normal("intercept", y.mean(), 10 * y.std()) + design @ w, dims="obs")
-        # Non-centred, because constant noise, where this scale is 0, is a real possibility.
-        noise_scale = pm.HalfNormal("noise_scale", 1 / spread)
-        noise_w = pm.Deterministic("noise_w", noise_scale * pm.Normal("noise_z", dims="feature"), dims="feature")
-        log_sigma = pm.Normal("noise_intercept", np.log(y.std()), 2) + design @ noise_w
-        sigma = pm.Deterministic("sigma", pt.exp(log_sigma), dims="obs")
-        pm.Normal("y", mu, sigma, observed=y, shape=design.shape[0], dims="obs")
-    return model
 
 
 def multioutput_model(

@@ -15,12 +15,14 @@ def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
         centre, spread = pm.Data("centre", y.mean()), pm.Data("spread", y.std())
         per_column = 1 / pm.math.sqrt(design.shape[1])
 
-        w = pm.Normal("w", 0, pm.HalfCauchy("scale", spread * per_column), dims="feature")
+        sigma = pm.HalfNormal("sigma", spread)  # the noise sd at the average row
+        w = pm.Normal("w", 0, pm.HalfCauchy("scale", sigma * per_column), dims="feature")
         mu = pm.Deterministic("mu", pm.Normal("intercept", centre, 10 * spread) + design @ w, dims="obs")
 
         # Non-centred, because constant noise, where noise_scale is 0, is a real possibility.
-        noise_w = pm.HalfNormal("noise_scale", per_column) * pm.Normal("noise_z", dims="feature")
-        log_sigma = pm.Normal("noise_intercept", pm.math.log(spread), 2) + design @ noise_w
+        noise_scale = pm.HalfNormal("noise_scale", per_column)
+        noise_w = pm.Deterministic("noise_w", noise_scale * pm.Normal("noise_z", dims="feature"), dims="feature")
+        sd = sigma * pm.math.exp(design @ noise_w)
 
-        pm.Normal("y", mu, pm.math.exp(log_sigma), observed=target, shape=design.shape[0], dims="obs")
+        pm.Normal("y", mu, sd, observed=target, shape=design.shape[0], dims="obs")
     return model

@@ -48,8 +48,9 @@ def assert_same_posterior(ours, theirs, names=("w", "intercept", "sigma", "scale
     for name in names:
         if np.ptp(ours[name].values) == 0:
             continue
-        pair = [np.moveaxis(np.atleast_3d(posterior[name].values), -1, 0) for posterior in (ours, theirs)]
-        pair = [np.log(draws) for draws in pair] if name == "scale" else pair
+        pair = [posterior[name].values for posterior in (ours, theirs)]
+        pair = [np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0) for draws in pair]
+        pair = [np.log(draws) for draws in pair] if name.endswith("scale") else pair
         statistics = {
             "mean": (lambda d: d.mean(axis=(1, 2)), {"method": "mean"}),
             "sd": (lambda d: d.std(axis=(1, 2)), {"method": "sd"}),

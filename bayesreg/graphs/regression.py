@@ -12,6 +12,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
+from pytensor.tensor.random.op import RandomVariable
 from scipy.sparse import sparray
 
 from bayesreg.common.arrays import Array
@@ -89,8 +90,13 @@ def plain_weights(prior: Prior, scale: Any, size: int, root: sparray | None, tra
     """The variable "w"."""
     if root is not None:
         return pm.MvNormal("w", 0, chol=scale * _lower_root(root.toarray()), dims="feature")
-    options = {} if transform is None else {"transform": transform}
-    return pm.modelcontext(None).register_rv(prior.distribution(scale, size), "w", dims=("feature",), **options)
+    model = pm.modelcontext(None)
+    distribution = prior.distribution(scale, size)
+    # Only a plain distribution has its width where the transform looks for it.
+    options = {"transform": transform} if transform and isinstance(distribution.owner.op, RandomVariable) else {}
+    if prior.mixture and prior.mixture.latent:
+        model.named_vars_to_dims[prior.mixture.latent] = ("feature",)
+    return model.register_rv(distribution, "w", dims=("feature",), **options)
 
 
 def add_coefficients(design: Design, intercept: Any, weights: Any) -> None:

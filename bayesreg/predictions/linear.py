@@ -13,7 +13,7 @@ from bayesreg.common.arrays import Array, Indices, chunks
 from bayesreg.noise.base import Noise
 from bayesreg.predictions.base import Predictive, normal_log_density
 from bayesreg.predictions.mixtures import mixture_quantile, normal_scores
-from bayesreg.predictions.unknowns import Gaps, unseen_level_variance
+from bayesreg.predictions.unknowns import Gaps, as_if_complete, unseen_level_variance
 from bayesreg.terms.dependence import NEW_GROUP, carried_and_spread
 from bayesreg.terms.design import Design
 from bayesreg.terms.rows import Rows
@@ -96,7 +96,7 @@ class LinearPredictive(Predictive):
         if self.design is None:
             return Variances(noise, unknown, lingering)
         if (rows.missing is not None or self.design.expansion.gappy) and self.gaps and (gaps := self.gaps()):
-            noise = noise * gaps.noise_share
+            noise = self._noise_sd(as_if_complete(self.design, rows)) ** 2 * gaps.noise_share
             if rows.missing is not None:
                 unknown = unknown + gaps.variance(rows.missing)
         if rows.unseen is not None:

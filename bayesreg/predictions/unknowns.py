@@ -1,6 +1,6 @@
 """What a row leaves unknown about its mean: a missing cell's value, and an unseen level's effect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -50,6 +50,14 @@ class Gaps:
         if self.covariance.ndim == 1:
             return missing @ self.covariance
         return np.maximum(np.vecdot(missing @ self.covariance, missing), 0)
+
+
+def as_if_complete(design: Design, rows: Rows) -> Rows:
+    """With no gap marked. A noise model can learn that gaps are noisy, and their variance must not be added twice."""
+    marks = design.marks_gap
+    if rows.missing is None or not marks.any():
+        return rows
+    return replace(rows, X=np.where(marks, -design.centre / design.spread, rows.X))
 
 
 def _shares(design: Design, w: Array) -> csr_array:

@@ -4,4 +4,5 @@ import importlib
 import pkgutil
 
 for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+    if not _module.name.startswith("_"):  # that one needs PyMC, which is slow to load
+        importlib.import_module(f"{__name__}.{_module.name}")

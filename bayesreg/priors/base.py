@@ -88,6 +88,32 @@ class Prior(ABC):
     def distribution(self, scale: Any, size: int) -> Any:
         """The weights' PyMC distribution, unnamed, as `pm.Normal.dist` gives. Its last parameter is their width."""
 
+    def weights(self, name: str, X: Any, sigma: Any = 1.0, *, dims: str | None = None) -> Any:
+        """Add weights under this prior to your own PyMC model, in a form that NUTS samples well.
+
+        Args:
+            name: Of the weights. What they depend on is called `name::scale`, `name::z` and so on.
+            X: The matrix that they multiply, as an array or a `pm.Data`. Its columns should be standardised.
+            sigma: The noise sd, as a number or as a variable of the model. It sets the hyperprior's width, and
+                translates `lam`. For a likelihood that has none, give the size of the noise on the linear scale.
+            dims: The weights' dimension, if the model has one for them.
+
+        Returns:
+            The weights, one for each column of X.
+
+        >>> import numpy as np, pymc as pm
+        >>> X = np.random.default_rng(0).normal(size=(50, 3))
+        >>> with pm.Model():
+        ...     w = br.Horseshoe().weights("w", X, sigma=pm.HalfNormal("sigma"))
+        """
+        from bayesreg.priors._own_model import add_weights
+
+        return add_weights(self, name, X, sigma, dims)
+
+    def column_factors(self, X: Array) -> Array | float:
+        """What `root` comes to for a matrix that has no bases: w = factors * u."""
+        return 1.0
+
     @property
     def penalty(self) -> Penalty | None:
         """None for a prior that has no MAP."""

@@ -42,6 +42,9 @@ class Dropout(Ridge):
     def with_lam(self, lam: float | None) -> Self:
         return replace(self, rate=None, scale=None, lam=lam)
 
+    def column_factors(self, X: Array) -> Array:
+        norms = np.linalg.norm(X, axis=0)
+        return 1 / np.where(norms > 0, norms, 1)
+
     def root(self, design: Design, values: Array) -> sparray:
-        norms = np.linalg.norm(design.matrix(values)[:, design.plain], axis=0)
-        return diags_array(1 / np.where(norms > 0, norms, 1))
+        return diags_array(self.column_factors(design.matrix(values)[:, design.plain]))

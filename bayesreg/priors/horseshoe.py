@@ -26,7 +26,7 @@ class Horseshoe(Prior):
     def distribution(self, scale: Any, size: int) -> Any:
         import pymc as pm
 
-        return pm.Normal.dist(0, scale * pm.HalfCauchy("local", 1, dims="feature"), size=size)
+        return pm.Normal.dist(0, scale * pm.HalfCauchy("local", 1, shape=(size,)), size=size)
 
     @property
     def mixture(self) -> Mixture:

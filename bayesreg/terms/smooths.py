@@ -54,11 +54,8 @@ def _prior_shapes() -> Array:
     bends = np.linalg.pinv(second_differences)
     # Evenly rising c cost nothing, yet where the knots are uneven they are a curve: x's rank, a kind of log.
     rise = np.linspace(-1, 1, SPLINES)
-    rise *= RISE * np.linalg.norm(bends) / np.linalg.norm(rise)
+    rise *= np.linalg.norm(bends) / np.linalg.norm(rise)
     return np.column_stack([bends, rise])
-
-
-RISE = 1.0
 
 
 def _without_line(shapes: Array, spline: Spline, at_rows: Array) -> Array:
