@@ -2,9 +2,10 @@
 
 import numpy as np
 import nutpie
+import pandas as pd
 import pymc as pm
 import pytest
-from support import ERRORS, plain_model, simulate, standardised
+from support import ERRORS, assert_same_posterior, plain_model, simulate, standardised
 
 import bayesreg as br
 from bayesreg import models
@@ -79,3 +80,39 @@ def test_the_multioutput_model_recovers_its_parameters():
     for name, truth in {"intercept": [1, -3], "w": w, "sigma": sds}.items():
         assert_recovers(posterior[name], truth)
     assert_recovers(posterior["corr"][..., 0, 1], -0.7)
+
+
+def test_the_builders_take_terms_and_give_coefficients_in_the_users_units():
+    X, y = simulate(40, 3)
+    X = pd.DataFrame(X * [1, 10, 100] + 5, columns=["a", "b", "c"]).assign(shop=np.arange(40) % 5)
+    terms = {"smooth": ["a"], "interactions": [("a", "b")], "unpenalized": ["c"]}
+    model = models.lasso_model(X, y, groups="shop", **terms)
+    fit = br.Regression(br.Lasso(), **terms).fit(X, y, groups="shop")
+    assert {variable.name for variable in model.free_RVs} == set(fit.posterior) - {"lam"}
+    point = {model[name]: fit.draws(name)[0, 0] for name in ("intercept", "w", "free", "u")}
+    np.testing.assert_allclose(model["coef"].eval(point, mode="FAST_COMPILE"), fit.coefficient_draws()[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "prior", [br.Ridge(lam=3), br.Lasso(), br.Horseshoe(), br.Dropout(), br.ElasticNet(unit=2)], ids=repr
+)
+def test_a_priors_weights_give_its_posterior_in_a_model_of_ones_own(prior):
+    X, y = simulate(40, 6, noise=3)
+    X = standardised(X)
+    with pm.Model() as model:
+        w = prior.weights("w", X, sigma=3.0)
+        pm.Normal("y", pm.Normal("intercept", y.mean(), 10 * y.std()) + X @ w, 3.0, observed=y)
+    tree = nutpie.sample(nutpie.compile_pymc_model(model), draws=2000, chains=2, seed=1, progress_bar=False)
+    assert tree.sample_stats["diverging"].mean() <= 0.002
+    assert_same_posterior(br.Regression(prior, noise=3.0).fit(X, y).idata.posterior, tree.posterior, ["w"])
+
+
+def test_two_sets_of_weights_share_a_model():
+    X, _ = simulate(20, 5)
+    with pm.Model(coords={"feature": ["one"]}) as model:
+        sigma = pm.HalfNormal("sigma")
+        first = br.Horseshoe().weights("first", X[:, :2], sigma)
+        second = br.Horseshoe().weights("second", pm.Data("X", X[:, 2:]), sigma)
+    assert [draw.shape for draw in pm.draw([first, second], mode="FAST_COMPILE")] == [(2,), (3,)]
+    assert {"first::scale", "second::local"} < set(model.named_vars)

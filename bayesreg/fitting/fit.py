@@ -22,7 +22,7 @@ from bayesreg.fitting.training import Training, unshaped
 from bayesreg.noise.base import Noise
 from bayesreg.predictions.base import normal_log_density
 from bayesreg.predictions.linear import LinearPredictive
-from bayesreg.predictions.unknowns import Gaps
+from bayesreg.predictions.unknowns import Gaps, as_if_complete
 from bayesreg.tables.without_rows import DataWithoutRows
 from bayesreg.terms.dependence import carried_and_spread
 
@@ -127,8 +127,10 @@ class Fit(BaseFit):
             return self.stored.gaps
         data = self.data.take(subsample(len(self.data.y), 5000))
         rows = self.design.rows_of(data)
-        mean, sd, variance = self.as_modelled.moments(rows)
-        return Gaps.learn(self.design, rows, self.as_modelled.w.mean(axis=0), data.y - mean, sd**2 - variance)
+        model = self.as_modelled
+        residuals = data.y - model.moments(rows)[0]
+        _, sd, variance = model.moments(as_if_complete(self.design, rows))
+        return Gaps.learn(self.design, rows, model.w.mean(axis=0), residuals, sd**2 - variance)
 
     @cached_property
     def profile(self) -> Profile:

@@ -118,10 +118,12 @@ def test_a_rare_level_is_shrunk_more():
     shop = np.repeat(np.arange(30), [60] * 5 + [2] * 25)
     y = pd.Series(rng.normal(0, 0.5, 30)[shop] + rng.normal(size=len(shop)))
     X = pd.DataFrame({"kind": [f"k{code:02}" for code in shop]})
-    effects = br.Regression().fit(X, y, groups=None).effect("kind")["mean"].to_numpy()
+    effects = br.Regression().fit(X, y, groups=None).effect("kind")["map"].to_numpy()
     raw = y.groupby(shop).mean().to_numpy()
-    assert np.polyfit(raw[:5], effects[:5], 1)[0] > 0.85
-    assert np.polyfit(raw[5:], effects[5:], 1)[0] < 0.6
+    common, rare = np.polyfit(raw[:5], effects[:5], 1)[0], np.polyfit(raw[5:], effects[5:], 1)[0]
+    # A level of n rows keeps n / (n + k) of its departure, with one k for all the levels.
+    assert 60 / common - 60 == pytest.approx(2 / rare - 2)
+    assert rare < common / 2
 
 
 @pytest.mark.parametrize("gappy", [0, 0.2])
