@@ -47,6 +47,9 @@ def test_coefficients_match_maximum_likelihood_on_many_rows(name):
     fit = br.CustomModel.named(name).fit(X, y)
     table = fit.coefficients()
     assert fit.predictive.discrete
+    rows = fit.design.rows_of(fit.data)[:20]
+    simulated = (fit.predictive.replicates(rows, rng) == 0).mean(axis=0)
+    np.testing.assert_allclose(fit.predictive.cdf(rows, np.full(20, 0.5)), simulated, atol=0.05)
     assert list(table.index) == ["intercept", "a", "b"]
     assert ((table["mean"] - [peer.intercept_.item(), *peer.coef_.ravel()]).abs() < 0.4 * table["sd"]).all()
     assert fit.predict(X[:500])["mean"].mean() == pytest.approx(y[:500].mean(), rel=0.1, abs=0.015)

@@ -27,7 +27,8 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 def progress(label: str, total: int) -> tqdm:
     """A bar that appears only once the work has proved long, and sparingly in a log."""
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
-    delay, interval = (1.5, 0.2) if live else (15, 15)
+    delay = 1.5 if live else 15
+    interval = 0.2 if live else 15
     return tqdm(desc=label, total=total, delay=delay, mininterval=interval, leave=False)
 
 

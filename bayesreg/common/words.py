@@ -8,17 +8,27 @@ from typing import Any
 def number(value: Any, digits: int = 3, *, trim: bool = False, longest: float = 1e9) -> str:
     """`digits` significant figures, whole numbers in full, and an exponent only for the very large or small."""
     value = float(value)
-    if not math.isfinite(value):
-        return "–" if math.isnan(value) else "−∞" if value < 0 else "∞"
+    if math.isnan(value):
+        return "–"
     if value == 0:
         return "0"
-    if not 1e-4 <= abs(value) < longest:
-        text = re.sub(r"\.?0*e\+?(-?)0*", r"e\1", f"{value:.{digits - 1}e}")
-    else:
-        rounded = float(f"{value:.{digits}g}")
-        text = f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(rounded))))}f}"
-        text = text.rstrip("0").rstrip(".") if trim and "." in text else text
-    return text.replace("-", "−")
+    sign = "−" if value < 0 else ""
+    size = abs(value)
+    if math.isinf(size):
+        return f"{sign}∞"
+    if not 1e-4 <= size < longest:
+        mantissa, _, exponent = f"{size:.{digits - 1}e}".partition("e")
+        return f"{sign}{_trimmed(mantissa)}e{int(exponent)}".replace("-", "−")
+
+    rounded = float(f"{size:.{digits}g}")  # 9.996 becomes 10.0, and then needs a decimal less
+    decimals = max(0, digits - 1 - math.floor(math.log10(rounded)))
+    text = f"{size:,.{decimals}f}"
+    return sign + (_trimmed(text) if trim else text)
+
+
+def _trimmed(text: str) -> str:
+    """Without the zeros that end its decimals."""
+    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def percent(share: Any) -> str:
@@ -26,7 +36,7 @@ def percent(share: Any) -> str:
 
 
 def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+    return f"1 {noun}" if amount == 1 else f"{amount:,} {noun}s"
 
 
 def literal(text: object) -> str:
@@ -39,5 +49,9 @@ def name(text: object) -> str:
 
 
 def listing(words: list[str], most: int = 8) -> str:
-    words = words if len(words) <= most else [*words[:most], f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    """As in "a, b and c", with those past `most` only counted."""
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"

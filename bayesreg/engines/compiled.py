@@ -74,10 +74,13 @@ def fortran(library: str, name: str, arguments: int) -> Any:
     return numba.types.ExternalFunction(f"bayesreg_{name}", numba.void(*[numba.types.voidptr] * arguments))
 
 
-_dsyrk, _dpotrf = fortran("blas", "dsyrk", 10), fortran("lapack", "dpotrf", 5)
+_dsyrk = fortran("blas", "dsyrk", 10)
+_dpotrf = fortran("lapack", "dpotrf", 5)
 # Fortran sees our arrays transposed: its lower triangle, which it factors faster, is our upper one.
-_LOWER, _TRANSPOSED = np.array([ord("L")], np.uint8), np.array([ord("T")], np.uint8)
-_ONE, _ZERO = np.ones(1), np.zeros(1)
+_LOWER = np.array([ord("L")], np.uint8)
+_TRANSPOSED = np.array([ord("T")], np.uint8)
+_ONE = np.ones(1)
+_ZERO = np.zeros(1)
 
 
 @helper
@@ -90,12 +93,14 @@ def dot(a: Array, b: Array, size: int) -> float:
 
 @helper
 def add_multiple(target: Array, factor: float, source: Array, size: int) -> None:
+    """target += factor * source, in the first `size` places."""
     for index in range(size):
         target[index] += factor * source[index]
 
 
 @helper
 def multiple(target: Array, factor: float, source: Array, size: int) -> None:
+    """target = factor * source, in the first `size` places."""
     for index in range(size):
         target[index] = factor * source[index]
 
@@ -103,7 +108,8 @@ def multiple(target: Array, factor: float, source: Array, size: int) -> None:
 @helper
 def outer_gram(A: Array, out: Array, sizes: Any) -> None:
     """The upper triangle of out = A A'. `sizes` is int32: A's two dimensions, and room for a status."""
-    rows, columns = sizes.ctypes, sizes[1:].ctypes
+    rows = sizes.ctypes
+    columns = sizes[1:].ctypes
     _dsyrk(
         _LOWER.ctypes, _TRANSPOSED.ctypes, rows, columns, _ONE.ctypes, A.ctypes, columns, _ZERO.ctypes, out.ctypes, rows
     )

@@ -1,6 +1,7 @@
 """What a user's PyMC model predicts for any rows, at each of a set of draws."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,24 +15,44 @@ from bayesreg.engines.nuts.templates import COMPILING, Compilations, Template
 from bayesreg.predictions.base import Predictive
 from bayesreg.terms.rows import Rows
 
-MEAN, LOG_LIKELIHOOD, REPLICATE = range(3)  # the outputs of a compiled predictor
+
+class Predictor:
+    """Functions of (*numbers, X, y, *one draw), each compiled when it is first needed."""
+
+    def __init__(self, template: Template) -> None:
+        self.inputs = template.inputs + template.variables
+        self.mu, self.logp, self.target = template.outputs
+
+    def _compile(self, output: Any) -> Any:
+        with COMPILING:
+            return pm.compile(self.inputs, [output], mode="NUMBA", on_unused_input="ignore", trust_input=True)
+
+    # These two are numba's own functions: PyTensor's wrapper would take longer than the arithmetic.
+
+    @cached_property
+    def mean(self) -> Any:
+        return self._compile(self.mu).vm.jit_fn
+
+    @cached_property
+    def log_likelihood(self) -> Any:
+        return self._compile(self.logp).vm.jit_fn
+
+    @cached_property
+    def replicate(self) -> Any:
+        return self._compile(self.target)
 
 
-def _compile(template: Template) -> Any:
-    inputs = template.inputs + template.variables
-    return pm.compile(inputs, template.outputs, on_unused_input="ignore", trust_input=True)
-
-
-# Each graph has a random generator of its own, so replicates are not compared: the likelihood decides them.
-PREDICTORS = Compilations(_compile, compared=REPLICATE)
+# Each graph has a random generator of its own, so only mu and logp are compared. The likelihood decides the rest.
+PREDICTORS = Compilations(Predictor, compared=2)
 
 
 @dataclass(frozen=True, eq=False)
 class GraphPredictive(Predictive):
-    function: Any  # (*numbers, X, y, *one draw) -> mu, log p(y), a new y
+    predictor: Predictor
     numbers: list[Array]  # all else that it reads from the model, such as the training targets' mean
     draws: dict[str, Array]  # of each free variable, along its first axis
     counts: bool
+    binary: bool
 
     @classmethod
     def of(cls, model: pm.Model, draws: dict[str, Array]) -> "GraphPredictive":
@@ -46,7 +67,9 @@ class GraphPredictive(Predictive):
             mu, target = template.outputs
             template = replace(template, outputs=[mu, pm.logp(target, y), target])
         free_draws = {variable.name: draws[variable.name] for variable in free}
-        return cls(PREDICTORS[template], numbers, free_draws, model["y"].dtype in pm.vartypes.discrete_types)
+        counts = model["y"].dtype in pm.vartypes.discrete_types
+        binary = isinstance(model["y"].owner.op, pm.Bernoulli)
+        return cls(PREDICTORS[template], numbers, free_draws, counts, binary)
 
     @property
     def discrete(self) -> bool:
@@ -58,21 +81,30 @@ class GraphPredictive(Predictive):
     def take(self, draws: Indices) -> "GraphPredictive":
         return replace(self, draws={name: values[draws] for name, values in self.draws.items()})
 
-    def _evaluate(self, output: int, rows: Rows, y: Array | None = None, seed: int = 0) -> Array:
-        X = np.ascontiguousarray(rows.X)
-        y = np.zeros(len(rows)) if y is None else np.array(y)
+    def _at_each_draw(self, function: Any, rows: Rows, y: Array | None = None) -> Array:
+        X = np.array(rows.X, order="C")
+        y = np.zeros(len(rows)) if y is None else np.array(y, dtype=float)
+        given = partial(function, *self.numbers, X, y)
+        variables = [np.array(values, order="C") for values in self.draws.values()]
         results = np.empty((len(self), len(rows)))
-        with COMPILING:  # the function keeps its arguments and its random generator in one place
-            pm.pytensorf.reseed_rngs(self.function.get_shared(), seed)
-            for index, draw in enumerate(zip(*self.draws.values(), strict=True)):
-                results[index] = self.function(*self.numbers, X, y, *map(np.array, draw))[output]
+        for index in range(len(self)):
+            results[index] = given(*[values[index, ...] for values in variables])[0]
         return results
 
     def means(self, rows: Rows) -> Array:
-        return self._evaluate(MEAN, rows)
+        return self._at_each_draw(self.predictor.mean, rows)
 
     def log_likelihood(self, rows: Rows, y: Array) -> Array:
-        return self._evaluate(LOG_LIKELIHOOD, rows, y)
+        return self._at_each_draw(self.predictor.log_likelihood, rows, y)
 
     def replicates(self, rows: Rows, rng: np.random.Generator) -> Array:
-        return self._evaluate(REPLICATE, rows, seed=int(rng.integers(2**31)))
+        function = self.predictor.replicate
+        with COMPILING:  # the function has one random generator for all its callers
+            pm.pytensorf.reseed_rngs(function.get_shared(), int(rng.integers(2**31)))
+            return self._at_each_draw(function, rows)
+
+    def below(self, rows: Rows, y: Array) -> Array:
+        if not self.binary:
+            return super().below(rows, y)
+        chance_of_0 = np.exp(self.log_likelihood(rows, np.zeros(len(rows))))
+        return np.where(y > 1, 1.0, chance_of_0 * (y > 0))
