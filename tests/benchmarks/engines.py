@@ -1,4 +1,4 @@
-"""Smallest bulk ESS per second of a whole warm fit on one core, against plain PyMC under nutpie (compiling free)."""
+"""Smallest bulk or tail ESS a second of a warm fit on one core, against plain PyMC under nutpie (compiling free)."""
 
 import runpy
 

@@ -47,9 +47,12 @@ def simulate(rows, columns, correlation=0.7):
 
 
 def smallest_ess(posterior, names=("w", "sigma", "scale")):
+    """Of the bulk and the tail, since users read intervals, and over-relaxation flatters the bulk."""
     from arviz_stats.base import array_stats
 
-    return min(array_stats.ess(np.moveaxis(np.atleast_3d(np.asarray(posterior[name])), -1, 0)).min() for name in names)
+    values = [np.asarray(posterior[name]) for name in names]
+    values = np.concatenate([np.moveaxis(part.reshape(*part.shape[:2], -1), -1, 0) for part in values])
+    return min(array_stats.ess(values).min(), array_stats.ess(values, method="tail", prob=(0.05, 0.95)).min())
 
 
 def row(*cells):

@@ -1,5 +1,7 @@
 """The block sampler against independent answers: algebra, NUTS on the PyMC graph, and the plain files in models/."""
 
+import importlib
+import pkgutil
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +14,11 @@ from scipy import stats
 from support import assert_same_posterior, plain_model, simulate, standardised
 
 import bayesreg as br
+import bayesreg.noise
 from bayesreg.engines.blocks import layout, wide
 
+for module in pkgutil.iter_modules(bayesreg.noise.__path__):
+    importlib.import_module(f"bayesreg.noise.{module.name}")
 NOISES = [noise for noise in br.Noise.__subclasses__() if noise.__module__.startswith("bayesreg.")]
 WEIGHTS = np.random.default_rng(1).uniform(5, 60, 36)
 
