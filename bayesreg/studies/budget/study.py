@@ -140,12 +140,16 @@ class Study:
         # Medians do not add up, so the curve is made to pass through the sum of the parts.
         centres = {name: max(np.median(values), 0) for name, values in parts.items()}
         curve = sum(centres.values()) + np.mean(errors - today, axis=1)
+        # The inputs are themselves known from only so many rows. So each truth weighs them anew: a Bayesian bootstrap.
+        emphasis = self.rng.dirichlet(np.full(plan.test_points, plan.rows / plan.test_points), len(noise))
+        doubt = np.vecdot(emphasis - 1 / plan.test_points, scorer.squares_of_mean(refits[plan.rows]))
+        parts["bias2"] = parts["bias2"] + doubt
         variables: dict[str, Any] = {}
         for name, values in parts.items():
             variables |= _with_interval(name, centres[name], values.clip(0), prob)
         distances = scorer.spread_of_posterior(self.model.fit)
         variables |= _with_interval("posterior_variance", distances.mean(), distances, prob)
-        variables |= _with_interval("test_error", curve, errors, prob)
+        variables |= _with_interval("test_error", curve, errors + doubt, prob)
         return variables | _with_interval("gain", 1 - curve / sum(centres.values()), 1 - errors / today, prob)
 
     def _refit_each_truth(self, size: int) -> Array:
@@ -195,10 +199,14 @@ class Scorer:
     def variance(self, refits: Array) -> Array:
         return self._scatter(refits) / (refits.shape[2] - 1)
 
+    def squares_of_mean(self, refits: Array) -> Array:
+        """The average refit's squared error, (truths, rows)."""
+        first, second = refits.mean(axis=2) @ self.X.T - self.functions
+        return first * second
+
     def error(self, refits: Array) -> Array:
         """bias² + variance."""
-        first, second = refits.mean(axis=2) @ self.X.T - self.functions
-        return np.mean(first * second, axis=1) + self._scatter(refits) / refits.shape[2]
+        return self.squares_of_mean(refits).mean(axis=1) + self._scatter(refits) / refits.shape[2]
 
     def spread_of_posterior(self, fit: Fit) -> Array:
         """For some of the fit's draws, the mean squared distance from its posterior mean."""

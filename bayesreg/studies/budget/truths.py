@@ -2,7 +2,7 @@
 
 Most come from the flexible model. But its prior rules out a function that is exactly straight, so it finds small
 bends in any table, and takes them out of the noise. So a world is straight as often as straight lines explain the
-table as well as one of the flexible model's draws does.
+table as well as one of the flexible model's draws does, up to what that draw can gain by chance.
 """
 
 from dataclasses import dataclass, replace
@@ -150,7 +150,9 @@ def bent_share(flexible: Fit) -> float:
     ratios = scales / flexible.predictive.sigma[:, None]
     ratios = np.repeat(ratios[subsample(len(ratios), WEIGHED_DRAWS)], _sizes(flexible), axis=1)
     of_bent = np.array([_log_evidence(X * own, y, dof) for own in ratios])
-    return float(expit(of_bent - of_straight).mean())
+    # Each block's scale is fitted to these same rows, and gains or loses about a nat and a half by chance.
+    by_chance = np.sqrt(2 * len(design.blocks))
+    return float(expit(of_bent - by_chance - of_straight).mean())
 
 
 def _sizes(fit: Fit) -> list[int]:
