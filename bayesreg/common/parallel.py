@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from itertools import batched
 from typing import Any
 
 import joblib
@@ -12,6 +13,9 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from bayesreg.common.errors import InputError
+
+SMALLEST_ROUND = 64
+JOBS_PER_WORKER = 8
 
 
 @cache
@@ -44,10 +48,13 @@ def each[T, R](
     if workers is None:
         workers = joblib.parallel.get_active_backend()[1] or -1
     pool = joblib.Parallel(n_jobs=workers if total > 1 else 1, prefer="threads", return_as="generator")
+    # joblib starts a job whenever one ends, however many results are still waiting to be read. Rounds bound those.
+    round_size = max(SMALLEST_ROUND, JOBS_PER_WORKER * joblib.effective_n_jobs(workers))
     with one_blas_thread(), progress(label, total) as bar:
-        for result in pool(joblib.delayed(_run)(job, item) for item in items):
-            bar.update()
-            yield result
+        for some in batched(items, round_size):
+            for result in pool(joblib.delayed(_run)(job, item) for item in some):
+                bar.update()
+                yield result
 
 
 @contextmanager

@@ -51,7 +51,9 @@ class Plan:
         """Away from the real size only the total error is wanted, which fewer tables give: fewest where it is least."""
         if size == self.rows:
             return self.tables
-        return max(self.tables // (2 if size < self.rows else 4), 1)
+        if size < self.rows:
+            return max(self.tables // 2, 3)
+        return max(self.tables // 4, 1)
 
     def seconds(self, fit: Fit, flexible: Fit) -> float:
         columns = len(fit.design.kept)

@@ -22,10 +22,22 @@ QUANTITIES = ["bias2", "variance", "posterior_variance", "coverage"]
 def bridge(
     regression: Regression, inputs: Any, *, truths: int = 100, datasets: int = 4, prob: float = 0.9, seed: int = 0
 ) -> xr.Dataset:
-    """Draw `truths` functions from the PyMC prior, and decompose each on `datasets` data sets at the fixed `inputs`.
+    """Draw functions from the model's own prior, and decompose its posterior mean's error against each.
 
-    Returns bias2, variance, posterior_variance, coverage and gap (posterior_variance - variance - bias2), each with
-    an `_se` twin and, as `truth_<name>`, its value for each truth.
+    Args:
+        regression: A model with a fixed noise, and a fixed scale or lam.
+        inputs: The fixed inputs of every data set, a row for each observation.
+        truths: How many functions to draw.
+        datasets: How many data sets to fit for each of them.
+        prob: The level of the bands whose coverage is measured.
+        seed: Sets the functions and the data sets.
+
+    Returns:
+        bias2, variance, posterior_variance, coverage and gap (posterior_variance - variance - bias2). Each has its
+        standard error as `<name>_se`, and its value for each truth as `truth_<name>`.
+
+    Example:
+        br.bridge(br.Regression(br.Ridge(scale=1), noise=0.5), np.linspace(0, 1, 20))["gap"]
     """
     import pymc as pm
 
@@ -40,12 +52,14 @@ def bridge(
     functions = pm.draw(model["w"], truths, random_seed=seed) @ model["X"].get_value().T
 
     def study(index: int) -> xr.Dataset:
-        problem, own_seed = Simulation(lambda X: functions[index], inputs, noise), seed * truths + index
-        options: dict[str, Any] = {"datasets": datasets, "estimator": "mean", "prob": prob, "workers": 1}
-        return decompose(regression, problem, seed=own_seed, **options)[QUANTITIES]
+        problem = Simulation(lambda X: functions[index], inputs, noise)
+        own_seed = seed * truths + index
+        return decompose(regression, problem, datasets=datasets, estimator="mean", seed=own_seed, prob=prob, workers=1)
 
-    found = xr.concat(list(each(study, range(truths), total=truths, label="Truths")), "truth")
+    results = each(study, range(truths), total=truths, label="Truths")
+    found = xr.concat([result[QUANTITIES] for result in results], "truth")
     found["gap"] = found["posterior_variance"] - found["variance"] - found["bias2"]
     errors = found.std("truth", ddof=1) / np.sqrt(truths)
-    parts = [found.mean("truth"), errors.rename({name: f"{name}_se" for name in found})]
-    return xr.merge([*parts, found.rename({name: f"truth_{name}" for name in found})], combine_attrs="drop")
+    errors = errors.rename({name: f"{name}_se" for name in found})
+    by_truth = found.rename({name: f"truth_{name}" for name in found})
+    return xr.merge([found.mean("truth"), errors, by_truth], combine_attrs="drop")

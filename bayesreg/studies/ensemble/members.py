@@ -2,64 +2,46 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
-from bayesreg.common.arrays import Array, Indices, generator, subsample
+from bayesreg.common.arrays import Array, Indices, generator
 from bayesreg.common.errors import InputError
-from bayesreg.engines.exact import Conditional, Hyperposterior
 from bayesreg.fitting.base import Estimator
 from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
-from bayesreg.predictions.base import Predictive, covers, log_mean_exp, normal_log_density
+from bayesreg.predictions.base import covers
 from bayesreg.predictions.linear import LinearPredictive
-from bayesreg.tables.data import Data
+from bayesreg.studies.ensemble.beliefs import Belief, ExactBeliefs, Member
+from bayesreg.studies.ensemble.outsiders import fit_and_predict
 from bayesreg.terms.rows import Rows
 
-NODES = 21
-# Predictive intervals are scored at this many of the test points, picked anew for each data set.
-INTERVAL_POINTS = 40
-# Coverage is read from the truth's rank among this many draws, which splits evenly at the usual levels.
-RANKED_DRAWS = 199
 
+class PlugIn(NamedTuple):
+    """The MAPs, a row for each lam. `pit` and `log_score` are at the few points where intervals are scored."""
 
-@dataclass(frozen=True, eq=False)
-class Member:
-    """A data set, and the test points `scored` that it is to predict."""
-
-    data: Data
-    scored: Indices
-    points: Array
-    truth: Array | None
-    targets: Array
-    seed: tuple[int, int]
-    distinct: Indices | None  # of a resample: one row for each table row that it took
-    weights: Array | None = None  # the points' known precisions
-
-
-@dataclass(frozen=True, eq=False)
-class Belief:
-    """One posterior at the test points. `pit` and `log_score` are at the few where intervals are scored."""
-
-    mean: Array
-    variance: Array
-    sampler_noise: Array  # the square of the Monte Carlo error in `mean`, estimated without bias
-    below_truth: Array
+    curves: Array
     pit: Array
     log_score: Array
-    lam: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    beliefs: list[Belief]  # one for each lam, or none if no posterior was needed
+    plug_in: PlugIn | None = None
+    learned_lam: float | None = None
 
 
 @dataclass(eq=False)
 class Outcome:
-    """Arrays that start with an axis for lam. `curves` and `pointwise` end with one for the points scored."""
+    """Arrays that start with an axis for lam. All but `scalars` end with one for the points scored."""
 
     scored: Indices
     targets: Array
-    curves: dict[str, Array] = field(default_factory=dict)
+    curves: dict[str, Array] = field(default_factory=dict)  # by estimator, as is the next
+    sampler_noise: dict[str, Array] = field(default_factory=dict)
     pointwise: dict[str, Array] = field(default_factory=dict)
     scalars: dict[str, Array] = field(default_factory=dict)
 
@@ -68,61 +50,76 @@ class Outcome:
 class Study:
     """What is to be found out about each member. Without `lams`, the prior is used as given."""
 
-    model: Estimator[Any]
+    model: Any  # a regression, a custom model or a scikit-learn regressor
     lams: Array | None
     estimators: tuple[str, ...]
     posterior: bool
     prob: float
     draws: int
 
+    @property
+    def lam_count(self) -> int:
+        return 1 if self.lams is None else len(self.lams)
+
     def __call__(self, member: Member) -> Outcome:
-        outcome, rng = Outcome(member.scored, member.targets), generator(member.seed)
         if not len(member.scored):
-            return outcome
-        few = subsample(len(member.scored), INTERVAL_POINTS, member.seed[1])
-        fit = self._fit_regression if isinstance(self.model, Regression) else self._fit_custom
-        beliefs, plug_in = fit(member, few, rng, outcome)
+            return Outcome(member.scored, member.targets)
+        rng = generator(member.seed)
+        if isinstance(self.model, Regression):
+            return self._outcome(member, self._fit_regression(member, rng))
+        if isinstance(self.model, Estimator):
+            return self._outcome(member, self._fit_custom(member, rng))
+        # Another library's regressor has one prediction, whatever the estimator and the lam.
+        curves = np.tile(fit_and_predict(self.model, member.data, member.points, rng), (self.lam_count, 1))
+        return Outcome(member.scored, member.targets, dict.fromkeys(self.estimators, curves))
 
-        def stack(name: str) -> Array:
-            return np.array([getattr(belief, name) for belief in beliefs])
-
+    def _outcome(self, member: Member, fitted: Fitted) -> Outcome:
+        outcome = Outcome(member.scored, member.targets)
+        beliefs = fitted.beliefs
+        if fitted.learned_lam is not None:
+            outcome.scalars["lam"] = np.array([fitted.learned_lam])
+        if fitted.plug_in:
+            outcome.curves["map"] = fitted.plug_in.curves
         if beliefs:
-            outcome.curves["mean"], outcome.pointwise["sampler_noise"] = stack("mean"), stack("sampler_noise")
-        if self.posterior:
-            outcome.pointwise["posterior_variance"] = stack("variance")
-            if member.truth is not None:
-                outcome.pointwise["coverage"] = self._covers(stack("below_truth"))
-            for name, (pit, score) in {"predictive": (stack("pit"), stack("log_score")), "plugin": plug_in}.items():
-                outcome.scalars[f"{name}_coverage"] = self._covers(pit).mean(axis=1)
-                outcome.scalars[f"{name}_log_score"] = score.mean(axis=1)
+            outcome.curves["mean"] = np.array([belief.mean for belief in beliefs])
+            outcome.sampler_noise["mean"] = np.array([belief.sampler_noise for belief in beliefs])
+        if not self.posterior:
+            return outcome
+
+        outcome.pointwise["posterior_variance"] = np.array([belief.variance for belief in beliefs])
+        if member.truth is not None:
+            outcome.pointwise["coverage"] = np.array([self._covers(belief.below_truth) for belief in beliefs])
+        unknown = np.full(self.lam_count, np.nan)
+        plug_in = fitted.plug_in
+        outcome.scalars |= {
+            "predictive_coverage": np.array([self._covers(belief.pit).mean() for belief in beliefs]),
+            "predictive_log_score": np.array([belief.log_score.mean() for belief in beliefs]),
+            "plugin_coverage": self._covers(plug_in.pit).mean(axis=1) if plug_in else unknown,
+            "plugin_log_score": plug_in.log_score.mean(axis=1) if plug_in else unknown,
+        }
         return outcome
 
     def _covers(self, pit: Array) -> Array:
         return np.where(np.isnan(pit), np.nan, covers(pit, self.prob))
 
-    def _fit_regression(
-        self, member: Member, few: Indices, rng: np.random.Generator, outcome: Outcome
-    ) -> tuple[list[Belief], tuple[Array, Array]]:
-        model = self.model
-        assert isinstance(model, Regression)
-        if self.lams is None:
-            model = model.for_target(member.data.y)
+    def _fit_regression(self, member: Member, rng: np.random.Generator) -> Fitted:
+        model = self.model.for_target(member.data.y) if self.lams is None else self.model
         training = model.train(member.data)
         rows = training.design.rows(member.points, member.weights)
-        lams = self.lams
-        if lams is None and model.fixed_lam is not None:
-            lams = np.array([model.fixed_lam])
+        learns_lam = self.lams is None and model.fixed_lam is None
         beliefs = []
-        if self.posterior or "mean" in self.estimators or lams is None:
-            beliefs = list(self._beliefs(model, training, member, rows, few, rng))
-        if lams is None:
-            lams = outcome.scalars["lam"] = np.array([beliefs[0].lam])
+        if self.posterior or "mean" in self.estimators or learns_lam:
+            beliefs = list(self._beliefs(model, training, member, rows, rng))
+        learned_lam = beliefs[0].lam if learns_lam else None
         if model.prior.penalty is None or not (self.posterior or "map" in self.estimators):
-            return beliefs, (np.full((len(lams), 1), np.nan),) * 2
-        maps = model.maps(training.held(), lams)
-        outcome.curves["map"] = maps.means(rows)
-        targets = member.targets[few]
-        return beliefs, (maps.below(rows[few], targets), maps.log_likelihood(rows[few], targets))
+            return Fitted(beliefs, learned_lam=learned_lam)
+
+        own_lam = model.fixed_lam if learned_lam is None else learned_lam
+        maps = model.maps(training.held(), np.array([own_lam]) if self.lams is None else self.lams)
+        few = rows[member.few]
+        targets = member.targets[member.few]
+        plug_in = PlugIn(maps.means(rows), maps.below(few, targets), maps.log_likelihood(few, targets))
+        return Fitted(beliefs, plug_in, learned_lam)
 
     def _beliefs(
         self,
@@ -130,7 +127,6 @@ class Study:
         training: Training | BlockTraining,
         member: Member,
         rows: Rows,
-        few: Indices,
         rng: np.random.Generator,
     ) -> Iterator[Belief]:
         if member.distinct is not None and model.fixed_sigma is None:
@@ -139,10 +135,10 @@ class Study:
         engine = training.engines()[0]
         exact = None
         if isinstance(training, Training) and engine == "exact":
-            exact = _ExactBeliefs(training, training.whiten(rows.X), member, few)
+            exact = ExactBeliefs(training, rows, member)
         for lam in [model.prior.fixed_lam] if self.lams is None else self.lams:
-            if lam == 0:  # no proper prior, so no posterior
-                yield Belief(*[np.full(len(rows), np.nan)] * 4, *[np.full(len(few), np.nan)] * 2, 0.0)  # type: ignore[call-arg, arg-type]
+            if lam == 0:
+                yield Belief.absent(member)
             elif exact:
                 yield exact.at(lam)
             else:
@@ -150,63 +146,19 @@ class Study:
                 pooled = {name: np.concatenate(values) for name, values in posterior.items()}
                 median = float(np.median(model.prior.lam_from(pooled["sigma"], pooled["scale"])))
                 predictive = LinearPredictive.of(pooled, training.design, model.noise_model)
-                yield _from_draws(predictive, rows, member, few, median)
+                yield Belief.from_draws(predictive, rows, member, median)
 
-    def _fit_custom(
-        self, member: Member, few: Indices, rng: np.random.Generator, outcome: Outcome
-    ) -> tuple[list[Belief], tuple[Array, Array]]:
+    def _fit_custom(self, member: Member, rng: np.random.Generator) -> Fitted:
         seed = int(rng.integers(2**31))
         fit = self.model.fit_data(member.data, draws=self.draws // 2, chains=2, engine="auto", seed=seed, quick=True)
-        X, y = fit.design.rows(member.points), member.targets[few]
-        beliefs = [_from_draws(fit.predictive, X, member, few, np.nan)]
+        rows = fit.design.rows(member.points)
+        beliefs = [Belief.from_draws(fit.predictive, rows, member, lam=np.nan)]
         if "map" not in self.estimators:
-            return beliefs, (np.full((1, 1), np.nan),) * 2
+            return Fitted(beliefs)
         if fit.map is None:
             raise InputError(f'This model has no MAP, because {fit.no_map_reason}: use estimator="mean".')
-        plug_in = fit.map.predictive
-        outcome.curves["map"] = plug_in.means(X)[:1]
-        return beliefs, (plug_in.pit(X[few], y, rng)[None], plug_in.log_score(X[few], y)[None])
-
-
-def _from_draws(predictive: Predictive, X: Rows, member: Member, few: Indices, lam: float) -> Belief:
-    """The draws are two independent chains, so the gap between their means measures the sampler's noise."""
-    (first, second), variance = predictive.halves(X)
-    noise, y = (first - second) ** 2 / 4, member.targets[few]
-    some = predictive.take(np.linspace(0, len(predictive) - 1, min(len(predictive), RANKED_DRAWS)).astype(int))
-    below = np.zeros(len(X)) if member.truth is None else (some.means(X) < member.truth).sum(axis=0, dtype=np.uint8)
-    scores = some.pit(X[few], y, generator(member.seed)), some.log_score(X[few], y)
-    return Belief((first + second) / 2, variance + noise, noise, (below + 0.5) / (len(some) + 1), *scores, lam)
-
-
-class _ExactBeliefs:
-    """Under a Gaussian prior, f at a point is a mixture of a few normals, one for each node of (sigma, scale)."""
-
-    def __init__(self, training: Training, X: Array, member: Member, few: Indices) -> None:
-        self.training = training
-        self.data = training.reduced
-        self.member = member
-        self.few = few
-        self.seen = self.data.directions @ X.T
-        self.squares = self.seen**2
-        self.unseen = np.maximum(np.einsum("pj,pj->p", X, X) - self.squares.sum(axis=0), 0)
-        self.unseen *= len(self.data.d) < self.data.columns
-
-    def at(self, lam: float | None) -> Belief:
-        data, few, truth = self.data, self.few, self.member.truth
-        sigma, scale = Hyperposterior(self.training.problem(lam)).nodes(NODES)
-        weights, noise = Conditional.of(data, sigma, scale), sigma[:, None] ** 2
-        centres = data.offset + weights.mean @ self.seen
-        variances = (
-            weights.sd**2 @ self.squares + scale[:, None] ** 2 * self.unseen + noise * data.intercept / data.rows
-        )
-        below = 0 * centres if truth is None else ndtr((truth - centres) / np.sqrt(variances + 1e-300))
-        residuals, sd = self.member.targets[few] - centres[:, few], np.sqrt(variances[:, few] + noise)
-        return Belief(
-            mean=centres.mean(axis=0),
-            variance=variances.mean(axis=0) + centres.var(axis=0),
-            sampler_noise=np.zeros(centres.shape[1]),
-            below_truth=below.mean(axis=0),
-            pit=ndtr(residuals / sd).mean(axis=0),
-            log_score=log_mean_exp(normal_log_density(residuals, sd)),
-            lam=float(np.median((sigma / scale) ** 2)),
-        )
+        mode = fit.map.predictive
+        few = rows[member.few]
+        targets = member.targets[member.few]
+        plug_in = PlugIn(mode.means(rows)[:1], mode.pit(few, targets, rng)[None], mode.log_score(few, targets)[None])
+        return Fitted(beliefs, plug_in)

@@ -14,8 +14,10 @@ REASON = "the selection did not choose it"
 
 
 def narrowed(data: Data, design: Design, chosen: list[int]) -> tuple[Data, Design]:
-    """The groups and the time stay, and so does one column that nothing reads if there would otherwise be none."""
-    staying = sorted({*chosen, *(index for index in (data.groups, data.time) if index is not None)}) or [0]
+    """The groups and the time stay too."""
+    if not chosen:
+        return _mean_alone(data, design)
+    staying = sorted({*chosen, *(index for index in (data.groups, data.time) if index is not None)})
     place = {old: new for new, old in enumerate(staying)}
     columns = tuple(replace(data.columns[old], predictor=old in chosen) for old in staying)
     dropped = [column.name for index, column in enumerate(data.columns) if column.predictor and index not in chosen]
@@ -59,6 +61,22 @@ def narrowed(data: Data, design: Design, chosen: list[int]) -> tuple[Data, Desig
         series=design.series and replace(design.series, column=place[design.series.column]),
     )
     return small_data, small_design
+
+
+def _mean_alone(data: Data, design: Design) -> tuple[Data, Design]:
+    """A design cannot be empty. As in a fold that has lost all variation, one dead column stands in."""
+    first = next(index for index, column in enumerate(data.columns) if column.predictor)
+    small_data, small_design = narrowed(data, design, [first])
+    zero = np.zeros(1)
+    return small_data, replace(
+        small_design,
+        expansion=Expansion(small_data.columns, terms={}, gappy=()),
+        kept=np.arange(1),
+        fill=zero,
+        centre=zero,
+        spread=np.full(1, np.inf),
+        blocks=(),
+    )
 
 
 def _narrowed_extra(extra: Smooth | Products, place: dict[int, int]) -> Smooth | Products | None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from bayesreg.common.arrays import Array, Mask, chunks
+from bayesreg.common.arrays import Array, Mask, chunks, generator
+from bayesreg.fitting.base import SAMPLE_DIMS
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.studies import splits
@@ -39,10 +40,20 @@ def small_fit(projector: Projector, chosen: list[int]) -> Fit:
     for name, values in draws.items():
         if dims[name][-1] in kept:
             values = values[:, kept[dims[name][-1]]]
-        if values.size or name in ("w", "noise_w"):
+        if values.size:
             posterior[name] = (dims[name], values.reshape(*fit.shape, *values.shape[1:]))
+    if not chosen:
+        posterior |= _of_the_dead_column(fit)
     info = {key: value for key, value in fit.info.items() if key != "log_evidence"} | {"engine": "projection"}
     return Fit(_narrowed_recipe(fit, chosen), data, small_design, fit.samples | {"posterior": posterior}, info)
+
+
+def _of_the_dead_column(fit: Fit) -> dict[str, Any]:
+    """The model of the mean alone has one design column, which is always 0. No prediction depends on these draws."""
+    unit = generator(0).standard_normal((*fit.shape, 1))
+    variables = fit.samples["posterior"]
+    found = {name: (dims, values[..., :1]) for name, (dims, values) in variables.items() if "noise_feature" in dims}
+    return found | {"w": ((*SAMPLE_DIMS, "feature"), fit.draws("scale")[..., None] * unit)}
 
 
 def _narrowed_recipe(fit: Fit, chosen: list[int]) -> Regression:
