@@ -70,7 +70,9 @@ def test_the_search_does_not_flatter_noise():
     assert not nothing.coefficients().drop("intercept").any(axis=None)
 
 
-@pytest.mark.parametrize("noise", [None, br.StudentT(), br.Varying()], ids=repr)
+@pytest.mark.parametrize(
+    "noise", [None, *(pytest.param(noise, marks=pytest.mark.slow) for noise in (br.StudentT(), br.Varying()))]
+)
 def test_whole_columns_make_a_small_fit_that_can_be_saved(noise, tmp_path):
     fit = br.Regression(noise=noise, smooth=True, interactions=True).fit(*mixed_table(200), draws=150, chains=2)
     selection = br.select(fit, folds=2)
