@@ -1,4 +1,5 @@
 from . import models as models
+from .analysis.table_report import report as report
 from .common.errors import FitWarning as FitWarning
 from .common.errors import InputError as InputError
 from .fitting.custom import CustomModel as CustomModel

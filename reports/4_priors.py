@@ -11,7 +11,7 @@ SINE = br.Simulation(lambda X: np.sin(2 * np.pi * X[:, 0]), lambda rng, n: rng.u
 BUMPS = br.GaussianBasis(20, 0.05, domain=(0, 1))
 GRID = np.linspace(0, 1, 120)
 FAMILIES: list[type[br.Prior]] = [br.Ridge, br.Lasso, br.ElasticNet, br.Horseshoe]
-BLUE, ORANGE, INK, GREY = (br.COLORS[name] for name in ("ridge", "lasso", "truth", "noise"))
+ORANGE, INK, GREY = (br.COLORS[name] for name in ("map", "truth", "noise"))
 
 
 def beliefs(page: br.Report) -> None:
@@ -116,8 +116,8 @@ def dropout_and_input_noise(page: br.Report) -> None:
         by_training = BUMPS(GRID) @ np.linalg.lstsq(corrupted, np.tile(y, copies))[0]
         axes = br.panel(title, "x", "y", ylim=(-1.8, 1.8))
         axes.plot(x, y, "o", color=INK, markersize=3, label="data")
-        axes.plot(GRID, by_training, color=ORANGE, linewidth=4, alpha=0.5, label="trained on corrupted copies")
-        axes.plot(GRID, by_prior, color=BLUE, label="the prior's MAP")
+        axes.plot(GRID, by_training, color=GREY, linewidth=4, alpha=0.5, label="trained on corrupted copies")
+        axes.plot(GRID, by_prior, color=ORANGE, label="the prior's MAP")
         return axes, np.sqrt(np.mean((by_prior - by_training) ** 2))
 
     repeated = np.tile(x[:, 0], copies)

@@ -9,7 +9,7 @@ ROWS, NOISE, DATASETS = 25, 0.3, 300
 LOGS = [-3.2, -2.4, -1.7, -1.0, -0.31, 0.4, 1.1, 1.8, 2.6]
 SINE = br.Simulation(lambda X: np.sin(2 * np.pi * X[:, 0]), lambda rng, n: rng.uniform(size=(n, 1)), NOISE)
 BASIS = br.GaussianBasis(24, 0.05, domain=(0, 1), constant=True)
-BLUE, ORANGE, GREEN, INK, GREY = (br.COLORS[name] for name in ("posterior", "variance", "bias", "truth", "noise"))
+BLUE, PINK, GREEN, INK, GREY = (br.COLORS[name] for name in ("posterior", "variance", "bias", "truth", "noise"))
 
 
 def bumps(prior: br.Prior) -> br.Regression:
@@ -24,7 +24,7 @@ def side_by_side(page: br.Report) -> None:
         here, fit = result.isel(lam=LOGS.index(log_lam)), bumps(br.Ridge(lam=np.exp(log_lam))).fit(x, y)
         grid = here["x"].values
         ensemble = br.panel("20 data sets, one fit each", "x", "y", ylim=(-2, 2))
-        ensemble.plot(grid, here["member_fit"].T, color=ORANGE, label="MAP fits", alpha=0.35, linewidth=0.8)
+        ensemble.plot(grid, here["member_fit"].T, color=PINK, label="MAP fits", alpha=0.35, linewidth=0.8)
         posterior = br.panel("One data set, 20 posterior draws", "x", "y", ylim=(-2, 2))
         posterior.plot(
             grid,
@@ -39,7 +39,7 @@ def side_by_side(page: br.Report) -> None:
             axes.plot(grid, here["truth"], "--", color=INK, label="truth")
 
         spreads = br.panel("Along λ", "ln λ", "squared error", yscale="log")
-        spreads.plot(LOGS, result["variance"], color=ORANGE, label="ensemble variance")
+        spreads.plot(LOGS, result["variance"], color=PINK, label="ensemble variance")
         spreads.plot(LOGS, result["variance"] + result["bias2"], color=GREEN, label="variance + bias²")
         spreads.plot(LOGS, result["posterior_variance"], color=BLUE, label="posterior variance")
         spreads.axvline(log_lam, color=GREY, linewidth=5, alpha=0.4)
@@ -67,7 +67,7 @@ def side_by_side(page: br.Report) -> None:
     axes = br.panel("Coverage along λ", "ln λ", "share covered", ylim=(0, 1))
     axes.plot(LOGS, result["coverage"], color=BLUE, label="band holds the truth")
     axes.plot(LOGS, result["predictive_coverage"], "--", color=BLUE, label="predictive holds new y")
-    axes.plot(LOGS, result["plugin_coverage"], "--", color=ORANGE, label="plug-in holds new y")
+    axes.plot(LOGS, result["plugin_coverage"], "--", color=PINK, label="plug-in holds new y")
     axes.axhline(0.9, color=INK, linestyle=":", label="promised")
     page.figure(
         axes,

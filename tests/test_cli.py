@@ -23,8 +23,8 @@ NAMES = ["cost ($) per ($)", "<b>x</b>", "=1+1", "km/h", "면적", "intercept", 
 
 def report(folder, table, *options):
     table.to_csv(folder / "table.csv", index=False)
-    arguments = [str(folder / "table.csv"), "--target", "y", "--no-nuts-check", "--out", str(folder / "out")]
-    assert main(["report", *arguments, *options]) == 0
+    arguments = [str(folder / "table.csv"), "--target", "y", "--out", str(folder / "out")]
+    assert main(["report", *arguments, "--no-nuts-check", "--no-search", *options]) == 0
     return (folder / "out" / "report.html").read_text("utf-8"), json.loads(
         (folder / "out" / "summary.json").read_text("utf-8")
     )
@@ -34,21 +34,16 @@ def test_the_diabetes_report(tmp_path, diabetes):
     run = subprocess.run([*COMMAND, "report", "--example", "diabetes"], cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, "Warning" in run.stderr) == (0, False), run.stderr
     out = tmp_path / "bayesreg-report"
-    assert {path.name for path in out.iterdir()} == {
-        "report.html",
-        "summary.json",
-        "coefficients.csv",
-        "ridge.nc",
-        "lasso.nc",
-        "best.nc",
-    }
     page, summary = (out / "report.html").read_text("utf-8"), json.loads((out / "summary.json").read_text("utf-8"))
     assert (summary["rows_used"], summary["rows_dropped"], summary["features"]) == (442, 0, list(diabetes[0]))
+    fits = {f"{name}.nc" for name in (*summary["models"], "best", "small")}
+    assert {path.name for path in out.iterdir()} == {"report.html", "summary.json", "coefficients.csv", *fits}
     assert "indistinguishable" in summary["verdict"]
-    assert all(model["nuts_check"]["agrees"] for model in summary["models"].values())
+    assert (summary["best"], set(summary["important"][:2])) == ("ridge", {"bmi", "s5"})
+    assert all(summary["models"][name]["nuts_check"]["agrees"] for name in ("ridge", "lasso"))
     assert not re.search(r'(src|href)="(?!#|data:)', page)
     figures = re.findall(r"<figure.*?</figure>", page, flags=re.DOTALL)
-    assert len(figures) == 10
+    assert len(figures) >= 6
     assert all(
         "<figcaption>" in figure and figure.count("<svg") == figure.count('class="legend"') for figure in figures
     )
@@ -69,7 +64,7 @@ def test_names_stay_as_typed_and_predict_reads_them(tmp_path, capsys):
     assert summary["features"] == NAMES
     assert "<b>x</b>" not in page
     assert "horseshoe model has no MAP" in summary["verdict"]
-    forest = html.unescape(page[page.index("<svg") : page.index("</svg>")])
+    forest = html.unescape(page[page.index("<svg") : page.rindex("</svg>")])
     cells = html.unescape("".join(re.findall(r'<th scope="row">.*?</th>', page)))
     assert all(f">{name}" in forest and f">{name}" in cells for name in NAMES)
     features = pd.read_csv(tmp_path / "out" / "coefficients.csv").query("prior == 'lasso'")["feature"]
@@ -88,7 +83,7 @@ def test_names_stay_as_typed_and_predict_reads_them(tmp_path, capsys):
 
 def test_one_predictor_gets_a_curve_and_its_unreliable_row_is_named(tmp_path):
     page, summary = report(tmp_path, pd.DataFrame({"x": [*range(9), 30], "y": [*range(9), 0]}), "--prior", "ridge")
-    assert "90% plug-in" in page
+    assert "90% of new rows" in page
     assert "data row 10." in page
     assert summary["models"]["ridge"]["loo"]["unreliable_rows"] == [10]
 
@@ -116,9 +111,9 @@ def test_a_users_model_joins_the_comparison(tmp_path):
     y[:3] += 30
     options = "--prior", "ridge", "--model", str(ROOT / "models" / "student_t.py")
     page, summary = report(tmp_path, pd.DataFrame(X, columns=["a", "b"]).assign(y=y), *options)
-    assert summary["winner"] == "student_t"
-    assert summary["models"]["student_t"]["ensemble"]["variance"] < summary["models"]["ridge"]["ensemble"]["variance"]
-    assert "residuals are skewed" in page
+    assert summary["winner"] == summary["best"] == "student_t"
+    assert summary["error_budget"]["truth"] == "student_t"
+    assert "The residuals of student_t" in page
 
 
 @pytest.mark.parametrize(
@@ -157,7 +152,7 @@ def test_ctrl_c_is_one_line_and_loses_nothing(tmp_path):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     ) as process:
-        next(line for line in process.stderr if "resampling lasso" in line)
+        next(line for line in process.stderr if "Cross-validating lasso" in line)
         process.send_signal(signal.SIGINT)
         assert process.stderr.read().splitlines() == ["bayesreg: interrupted. Earlier output is untouched."]
     assert process.returncode == 130

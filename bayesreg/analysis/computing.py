@@ -1,190 +1,191 @@
 """Every statistic behind the report on a table, with each study sized to what the table can afford."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
+from bayesreg.analysis import columns, errors
+from bayesreg.analysis.coefficients import readable_coefficients
+from bayesreg.analysis.findings import Addition, Agreement, Calibration, Findings, Model, Small
 from bayesreg.analysis.nuts_check import MOST_COLUMNS, NutsCheck
-from bayesreg.common.arrays import Array
+from bayesreg.analysis.options import Options
+from bayesreg.analysis.penalty import strength
+from bayesreg.analysis.recipes import Recipes
+from bayesreg.analysis.search import CHAINS, Search, misfits_of
+from bayesreg.common.arrays import subsample
 from bayesreg.engines.convergence import Convergence
-from bayesreg.engines.problem import Draws
-from bayesreg.fitting.base import BaseFit, Estimator
+from bayesreg.fitting.base import BaseFit
+from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
-from bayesreg.predictions.log_target import in_own_units
 from bayesreg.studies import checks, splits
 from bayesreg.studies.compare import Comparison, compare
-from bayesreg.studies.ensemble.decompose import decompose
-from bayesreg.studies.ensemble.problems import Resampling
-from bayesreg.studies.holdout import HeldOut, held_out_scores
-from bayesreg.studies.standard_errors import standard_errors
-from bayesreg.studies.strength import LamChoice, choose_lam_for, lam_range
+from bayesreg.studies.loo.scores import MOST_CHECKED_PITS
+from bayesreg.studies.selection import select
 from bayesreg.tables.data import Data
 
-PROB = 0.9
-STUDY_ROWS = 20_000
-BUDGET_SECONDS = 8  # for one study of one model, by `refit_seconds`; each has a floor that it keeps regardless
-SHOWN_FEATURES = 20
+PLOTTED_ROWS = 1000
+SIMULATIONS = 24
+SLOW_REFIT = 2  # estimated seconds. A slower model goes without the studies that refit it, where another will do
+
+type Announce = Callable[[str], None]
 
 
-@dataclass(eq=False)
-class Strength:
-    """A regression's learned penalty, and what other penalties would have done."""
-
-    lam: Array  # the 5%, 50% and 95% points of its posterior
-    effective_parameters: float
-    directions: int  # the design's rank: the most that effective_parameters could be
-    along_lam: xr.Dataset
-    path: pd.DataFrame | None = None  # on the design's scale
-    choice: LamChoice | None = None
-    map_errors: xr.Dataset | None = None
-
-
-@dataclass(eq=False)
-class Analysis:
-    """Dicts are by model name. From `strengths` on, they hold the built-in regressions only."""
-
-    data: Data
-    seed: int
-    fits: dict[str, BaseFit]
-    comparison: Comparison
-    study_rows: int
-    held_out: dict[str, HeldOut] = field(default_factory=dict)
-    ensembles: dict[str, xr.Dataset] = field(default_factory=dict)
-    strengths: dict[str, Strength] = field(default_factory=dict)
-    errors: dict[str, pd.DataFrame] = field(default_factory=dict)
-    sensitivity: dict[str, pd.DataFrame] = field(default_factory=dict)
-    misfits: list[checks.Misfit] = field(default_factory=list)
-    # The NUTS check: filled in last, by `add_nuts`. Where it is empty, `nuts_skipped` says why.
-    nuts: dict[str, tuple[pd.DataFrame, Convergence]] = field(default_factory=dict)
-    nuts_skipped: str | None = None
-
-    @property
-    def regressions(self) -> dict[str, Fit]:
-        return {name: fit for name, fit in self.fits.items() if isinstance(fit, Fit)}
-
-    @property
-    def with_coefficients(self) -> dict[str, Any]:
-        return {name: fit for name, fit in self.fits.items() if getattr(fit, "has_coefficients", True)}
-
-    @property
-    def best(self) -> str:
-        return self.comparison.table.index[0]
-
-    @property
-    def first(self) -> Fit:
-        return next(iter(self.regressions.values()))
-
-    @property
-    def target_sd(self) -> float:
-        """In the target's own units, as held-out errors are."""
-        return float(in_own_units(self.data.y, self.data.logged).std())
-
-    @property
-    def shown(self) -> list[int]:
-        return checks.largest_effects(list(self.regressions.values()), SHOWN_FEATURES)
-
-    @property
-    def shown_names(self) -> list[str]:
-        return [self.first.design.names[index] for index in self.shown]
-
-    def add_nuts(self, check: NutsCheck | None) -> None:
-        if self.nuts_skipped or check is None:
-            return
-        found: dict[str, Draws] | str = check.result()
-        if isinstance(found, str):
-            self.nuts_skipped = f"NUTS failed ({found})"
-            return
-        for name, draws in found.items():
-            fit = self.regressions[name]
-            convergence = Convergence.of(draws.learned(fit.held.problem()), int(draws.stats["diverging"].sum()))
-            self.nuts[name] = checks.agreement(fit, draws), convergence
-
-
-def _affordable(seconds_each: float, least: int, most: int) -> int:
-    return int(np.clip(BUDGET_SECONDS / seconds_each, least, most))
-
-
-def _strength(fit: Fit, table: Data, count: int, datasets: int, seed: int) -> Strength:
-    regression, lam = fit.estimator, np.quantile(fit.draws("lam"), [(1 - PROB) / 2, 0.5, (1 + PROB) / 2])
-    training = fit.held
-    moved = training.whitened_weights(fit.predictive.w[:, fit.design.plain]) @ training.reduced.R.T
-    effective = min(float(moved.var(axis=0).sum() / np.mean(fit.predictive.sigma**2)), moved.shape[1])
-    studied = training if len(table.y) == len(fit.data.y) else regression.train(table).held()
-    problem, coarse = Resampling(table), lam_range(studied, lam[1], count)
-    options: dict[str, Any] = {"datasets": datasets, "seed": seed, "prob": PROB}
-    estimators = ["map", "mean"] if fit.map else ["mean"]
-    along_lam = decompose(regression, problem, coarse, estimator=estimators, draws=200, **options)
-    strength = Strength(lam, effective, moved.shape[1], along_lam)
-    if fit.map:
-        lams, fine = lam_range(training, lam[1], 60), lam_range(studied, lam[1], 3 * count)
-        strength.path = pd.DataFrame(training.maps(lams)["w"], index=lams, columns=fit.design.coords["feature"])
-        learned = fit if studied is training else regression.refit(table, seed)
-        strength.choice = choose_lam_for(learned, fine, 10, seed)
-        strength.map_errors = decompose(regression, problem, fine, posterior=False, **options)
-    return strength
-
-
-def analyse(
-    models: dict[str, Estimator[Any]],
-    data: Data,
-    *,
-    engine: str = "auto",
-    draws: int = 1000,
-    seed: int = 0,
-    check: NutsCheck | None = None,
-    announce: Callable[[str], None] = lambda step: None,
-) -> Analysis:
-    """`check` is left sampling: `add_nuts` collects it."""
-    models = {name: m.for_target(data.y) if isinstance(m, Regression) else m for name, m in models.items()}
-    trainings = {name: model.train(data) for name, model in models.items() if isinstance(model, Regression)}
-    columns, skipped = max((len(training.design.kept) for training in trainings.values()), default=0), None
-    if engine == "nuts" or not trainings:
-        skipped = "the fits above are themselves from NUTS"
-    elif check is None:
-        skipped = "it was turned off"
-    elif not all(isinstance(training, Training) for training in trainings.values()):
-        skipped = "it is slow on a model with terms, groups, time or other noise"
-    elif any(training.stand_in == "noiseless" for training in trainings.values()):
-        skipped = "with no noise, the posterior is a point"
-    elif columns > MOST_COLUMNS:
-        skipped = f"it is slow above {MOST_COLUMNS} columns, and this design has {columns:,}"
-    else:
-        check.submit({name: training.held().problem() for name, training in trainings.items()}, seed)
-    if skipped and check:
-        check.process.kill()
-
+def analyse(recipes: Recipes, data: Data, options: Options, check: NutsCheck | None, announce: Announce) -> Findings:
+    """`check` is left sampling, for `add_nuts` to collect."""
+    trainings = {name: recipe.train(data) for name, recipe in recipes.items() if isinstance(recipe, Regression)}
+    nuts_skipped = _start_nuts(check, trainings, options)
     fits: dict[str, BaseFit] = {}
-    for name, model in models.items():
+    for name, recipe in recipes.items():
         announce(f"Fitting {name}")
-        if isinstance(model, Regression):
-            fits[name] = model.fit_training(trainings[name], draws, 4, engine, seed)
+        if isinstance(recipe, Regression):
+            fits[name] = recipe.fit_training(trainings[name], options.draws, CHAINS, options.engine, options.seed)
         else:
-            fits[name] = model.fit_data(data, draws=draws, chains=4, engine="auto", seed=seed)
-    announce("Comparing by LOO")
-    table = splits.smaller_table(data, STUDY_ROWS, seed)
-    found = Analysis(data, seed, fits, compare(fits), len(table.y), nuts_skipped=skipped)
+            fits[name] = recipe.fit_data(data, draws=options.draws, chains=CHAINS, engine="auto", seed=options.seed)
 
-    # The regressions share their sizes, and so their folds and resamples: differences between them are paired.
-    seconds = {name: fit.refit_seconds * len(table.y) / len(data.y) for name, fit in fits.items()}
-    shared = max((seconds[name] for name in trainings), default=0)
-    folds, lams = 10 if max(seconds.values()) < 1.5 else 5, 10 if shared < 1 else 6
-    for name, fit in fits.items():
-        announce(f"Cross-validating and resampling {name}")
-        binned = name in found.comparison.binned
-        found.held_out[name] = held_out_scores(fit.estimator, table, folds=folds, prob=PROB, seed=seed, binned=binned)
-        datasets = _affordable(lams * shared / 3 if name in trainings else seconds[name] / 2, 10, 40)
-        options: dict[str, Any] = {"datasets": datasets, "estimator": "mean", "draws": 200, "prob": PROB, "seed": seed}
-        found.ensembles[name] = decompose(fit.estimator, Resampling(table), **options)
-        if isinstance(fit, Fit):
-            found.strengths[name] = _strength(fit, table, lams, datasets, seed)
-            found.errors[name] = standard_errors(fit)
-            found.sensitivity[name] = checks.prior_sensitivity(fit)
-    if trainings:
-        found.misfits = checks.misfits(found.first)
-    return found
+    search = Search(data, options, announce)
+    best = search.run(fits)
+    announce("Working out effects and the error budget")
+    for model in search.models:
+        _study(model, search.models, best, options.seed)
+    misfits_of(best)
+    importance = best.fit.importance()
+    return Findings(
+        data,
+        options.seed,
+        search.models,
+        best,
+        searched=search.searched,
+        too_slow=search.too_slow,
+        studied=search.studied,
+        comparison=_by_loo(fits, search),
+        influences=columns.influences(best.fit, importance),
+        importance=importance,
+        missing_cells=_missing_cells(data, search.models[0].fit),
+        calibration=_calibration(best),
+        curve=columns.along_the_predictor(best.fit),
+        small=_small(best, search, options.seed),
+        nuts_skipped=nuts_skipped,
+    )
+
+
+def _study(model: Model, models: list[Model], best: Model, seed: int) -> None:
+    """Fill in the record. A model that the search tried and passed over gets only what is cheap."""
+    featured = model is best or not model.additions
+    model.coefficients = readable_coefficients(model.fit, with_errors=featured)
+    fit = model.regression
+    if fit is None:
+        model.budget = errors.own_budget(model.fit, model.name, seed)
+        return
+    model.strength = strength(fit, seed, in_depth=not model.additions)
+    if not featured:
+        return
+    model.unshrunk = columns.unshrunk(fit)
+    if fit.design.plain.stop:
+        model.sensitivity = checks.prior_sensitivity(fit)
+    if fit.noiseless:
+        return
+    if fit.refit_seconds > SLOW_REFIT and not fit.estimator.prior.gaussian:
+        model.budget = errors.own_budget(fit, model.name, seed)
+        return
+    truth = _truth_for(model, models)
+    model.budget = errors.budget(fit, truth.regression or fit, truth.name, seed)
+    if model.strength and model.strength.picks is not None:
+        model.along_lam = errors.along_lam(fit, truth.regression or fit, model.budget, model.strength.lam[1], seed)
+
+
+def _truth_for(model: Model, models: list[Model]) -> Model:
+    """The best flexible fit of the same rows on the same scale; or, for want of one, the model itself."""
+    fit = model.regression
+    assert fit is not None
+
+    def suits(other: Fit | None) -> bool:
+        if other is None or not other.converged or other.data.logged != fit.data.logged:
+            return False
+        # Without heavy tails in the truth, a model that has them would seem to gain nothing by them.
+        return len(other.data.y) == len(fit.data.y) and (fit.gaussian_noise or not other.gaussian_noise)
+
+    flexible = [other for other in models if Addition.FLEXIBLE in other.additions and suits(other.regression)]
+    return model if model in flexible else max(flexible, key=lambda other: other.log_score, default=model)
+
+
+def _missing_cells(data: Data, fit: BaseFit) -> int:
+    return sum(int(np.isnan(data.values[:, index]).sum()) for index in fit.design.expansion.gappy)
+
+
+def _by_loo(fits: dict[str, BaseFit], search: Search) -> Comparison:
+    """With groups or time LOO needs refits, which a large table affords only on the rows that are studied."""
+    if splits.independent(search.data) or search.studied is search.data:
+        return compare(fits)
+    return compare({name: fit.estimator.refit(search.studied, search.options.seed) for name, fit in fits.items()})
+
+
+def _calibration(best: Model) -> Calibration:
+    from arviz_stats.base import array_stats
+
+    fit = best.fit
+    pit = best.held_out.rows["posterior"]["pit"].to_numpy()
+    pit = pit[splits.one_from_each(best.held_out.cluster, MOST_CHECKED_PITS)].clip(1e-12, 1 - 1e-12)
+    step = max(1, len(fit.predictive) // SIMULATIONS)
+    tree = fit.tree(subsample(len(fit.data.y), PLOTTED_ROWS), ("posterior_predictive",))
+    simulated = tree.isel(draw=slice(None, None, step), missing_dims="ignore")
+    return Calibration(pit, float(array_stats.uniformity_test(pit)[0]), *fit.slowest(), simulated)
+
+
+def _small(best: Model, search: Search, seed: int) -> Small | None:
+    """Cut down from the best model; or, where that is too slow or no regression, from the first that will do."""
+    if len(search.data.predictors) < 2:
+        return None
+    for model in (best, *search.models):
+        fit = model.regression
+        if fit is None or fit.noiseless:
+            continue
+        if len(fit.data.y) > len(search.studied.y):
+            table = search.studied.with_log_target() if Addition.LOG in model.additions else search.studied
+            fit = fit.estimator.refit(table, seed)
+        if fit.refit_seconds <= SLOW_REFIT:
+            selection = select(fit, seed=seed)
+            return Small(selection, selection.fit if selection.size else None, model.name, fit.data.response)
+    return None
+
+
+def _start_nuts(
+    check: NutsCheck | None, trainings: dict[str, Training | BlockTraining], options: Options
+) -> str | None:
+    """Set the second process sampling, or stop it and say why."""
+    plain = {name: training for name, training in trainings.items() if isinstance(training, Training)}
+    widest = max((len(training.design.kept) for training in plain.values()), default=0)
+    if options.engine == "nuts" or not trainings:
+        reason = "the fits are themselves from NUTS"
+    elif check is None:
+        reason = "it was turned off"
+    elif not plain:
+        reason = "it is slow on a model with terms, groups, time or other noise"
+    elif any(training.stand_in == "noiseless" for training in plain.values()):
+        reason = "with no noise, the posterior is a point"
+    elif widest > MOST_COLUMNS:
+        reason = f"it is slow above {MOST_COLUMNS} columns, and this design has {widest:,}"
+    else:
+        check.submit({name: training.problem() for name, training in plain.items()}, options.seed)
+        return None
+    if check:
+        check.process.kill()
+    return reason
+
+
+def add_nuts(found: Findings, check: NutsCheck | None) -> None:
+    """Wait for the second process, and set its draws against the fits'."""
+    if found.nuts_skipped or check is None:
+        return
+    answer = check.result()
+    if isinstance(answer, str):
+        found.nuts_skipped = f"NUTS failed ({answer})"
+        return
+    for model in found.priors:
+        assert model.regression is not None
+        draws = answer[model.name]
+        divergences = int(draws.stats["diverging"].sum())
+        convergence = Convergence.of(draws.learned(model.regression.held.problem()), divergences)
+        variables = checks.agreement(model.regression, draws)
+        model.nuts = Agreement(variables, convergence, checks.agrees(variables, convergence))

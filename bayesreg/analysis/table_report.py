@@ -1,59 +1,167 @@
 """The report on a table, and the files beside it."""
 
 import json
+import os
 import platform
-import re
 import shutil
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, fields, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bayesreg import __version__
-from bayesreg.analysis import check_sections, model_sections, probabilities, study_sections, summary, verdict
-from bayesreg.analysis.computing import Analysis
-from bayesreg.analysis.folder import BEST
-from bayesreg.analysis.nuts_check import NutsCheck
+from bayesreg.analysis import nuts_check, summary
+from bayesreg.analysis.computing import add_nuts, analyse
+from bayesreg.analysis.findings import Findings
+from bayesreg.analysis.folder import BEST, SUMMARY, report_folder
+from bayesreg.analysis.options import Options, Origin
+from bayesreg.analysis.recipes import SMALL, Recipes, chosen_models, suited_to
+from bayesreg.common.errors import InputError, require_count
 from bayesreg.common.files import csv_text
-from bayesreg.common.words import count, listing, literal
-from bayesreg.pages.page import Report
+from bayesreg.common.parallel import on_cluster
+from bayesreg.common.words import listing
+from bayesreg.fitting.base import BaseFit, resolve_seed
+from bayesreg.tables.data import Data
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from bayesreg.pages.page import Report
 
 PACKAGES = ("pymc", "arviz", "nutpie", "numpy", "numba")
+TABLE_OPTIONS = ("features", "drop", "log_target", "groups", "time", "weights", "categorical", "missing")
+MODEL_OPTIONS = tuple(field.name for field in fields(Options))
+FEWEST_DRAWS = 20
 
 
-def write(found: Analysis, folder: Path, *, source: str, command: str, check: NutsCheck | None, keep_rows: bool) -> str:
-    """Returns the verdict as plain text. All that can be drawn is drawn before the NUTS check is waited for."""
-    versions = {"bayesreg": __version__, "Python": platform.python_version()} | {
-        name: version(name) for name in PACKAGES
-    }
-    data, models = found.data, listing(list(map(literal, found.fits)))
-    page = Report(
-        f"What predicts {data.response}, and how surely?",
-        f"Bayesian {models} on {count(len(data.y), 'row')} and {count(len(data.columns), 'predictor')}",
+@dataclass(frozen=True, eq=False, repr=False)
+class TableReport:
+    """What `report` returns. It shows as the whole page in a notebook, and prints as its first screen.
+
+    Attributes:
+        summary: What summary.json holds.
+        fits: Each model's fit by name, as in `summary["models"]`. So the best is `fits[summary["best"]]`.
+        figures: The page's matplotlib figures by name, such as "importance" and "learning curve".
+        page: The `br.Report`, to which you can add before saving.
+    """
+
+    summary: dict[str, Any]
+    fits: dict[str, BaseFit]
+    figures: dict[str, "Figure"]
+    page: "Report"
+    findings: Findings
+    keep_rows: bool
+
+    @property
+    def best(self) -> BaseFit:
+        """The best model's fit."""
+        return self.findings.best.fit
+
+    @property
+    def small(self) -> BaseFit | None:
+        """The small model's fit, where there is one."""
+        return self.findings.small.fit if self.findings.small else None
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write what the command writes: all of it, or on any failure none. Returns the path of report.html."""
+        texts = {
+            "report.html": self.page.html(),
+            SUMMARY: json.dumps(self.summary, indent=1, ensure_ascii=False),
+            "coefficients.csv": csv_text(summary.coefficients(self.findings)),
+        }
+        fits = self.fits | ({SMALL: self.small} if self.small else {})
+        with report_folder(folder) as scratch:
+            for name, text in texts.items():
+                (scratch / name).write_text(text, encoding="utf-8")
+            for name, fit in fits.items():
+                fit.save(scratch / f"{name}.nc", rows=self.keep_rows)
+            shutil.copyfile(scratch / f"{self.findings.best.name}.nc", scratch / f"{BEST}.nc")
+        return Path(folder) / "report.html"
+
+    def __repr__(self) -> str:
+        return str(self.summary["verdict"])
+
+    def _repr_html_(self) -> str:
+        return self.page._repr_html_()
+
+
+def report(X: Any, y: Any, *, scheduler: str | None = None, **options: Any) -> TableReport:
+    """The whole of `bayesreg report`: what matters, how well it can be predicted, and what would cut the error.
+
+    Args:
+        X, y: The table, as for `fit`.
+        scheduler: The address of a Dask cluster to run folds on.
+        options: The command's flags, with underscores: prior, basis, smooth, interact, unpenalized, noise, model,
+            engine, draws, seed, no_search, no_nuts_check, keep_rows, features, drop, log_target and missing. A flag
+            that takes no value is True. Priors, bases, noise and models may be given as objects. Besides, groups,
+            time, weights and categorical are as for `fit`.
+
+    Returns:
+        A `TableReport`, with `save(folder)`, `summary`, `fits` and `figures`. It shows in a notebook.
+
+    >>> report = br.report(*br.load_example("diabetes"))
+    >>> report.summary["important"][:2]
+    ['bmi', 's5']
+    """
+    origin = Origin("your table", _as_call(options), language="python")
+    if "interactions" in options:  # as `Regression` spells it
+        options["interact"] = options.pop("interactions")
+    if unknown := [name for name in options if name not in (*MODEL_OPTIONS, *TABLE_OPTIONS)]:
+        known = listing([*MODEL_OPTIONS, *TABLE_OPTIONS], most=30)
+        raise InputError(f'report has no option "{unknown[0]}": the options are {known}.')
+    asked = Options(**{name: value for name, value in options.items() if name in MODEL_OPTIONS})
+    asked = replace(asked, seed=resolve_seed(asked.seed))
+    require_count("draws", asked.draws, least=FEWEST_DRAWS)
+    recipes = chosen_models(asked)
+    data = next(iter(recipes.values())).prepare(
+        X, y, **{name: options[name] for name in TABLE_OPTIONS if name in options}
     )
-    page.section("Verdict")
-    if found.regressions:
-        model_sections.data_and_model(page, found, source)
-        model_sections.coefficients(page, found)
-        study_sections.held_out(page, found)
-        study_sections.ensemble(page, found)
-        check_sections.checks(page, found)
-    else:
-        probabilities.sections(page, found, source)
-    for name, fit in found.fits.items():
-        fit.save(folder / f"{name}.nc", rows=keep_rows)
-    shutil.copyfile(folder / f"{found.best}.nc", folder / f"{BEST}.nc")
+    with nuts_check.started() if asked.checks_by_nuts else nullcontext() as check:
+        return report_on(data, recipes, asked, origin, check, scheduler)
 
-    found.add_nuts(check)
-    if found.regressions:
-        check_sections.nuts(page, found)
-    model_sections.reproduce(page, found, command, versions)
-    well, sentences = verdict.sentences(found) if found.regressions else probabilities.sentences(found)
-    page.blocks.insert(1, page.findings(*sentences, warning=not well).blocks.pop())
-    plain = "\n".join(re.sub(r"\\(.)|\*\*|`", lambda mark: mark[1] or "", sentence) for sentence in sentences)
-    texts = {
-        "report.html": page.html(),
-        "summary.json": json.dumps(summary.summary(found, plain, command, versions), indent=1, ensure_ascii=False),
-        "coefficients.csv": csv_text(summary.coefficients(found)),
-    }
-    for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    return plain
+
+def report_on(
+    data: Data,
+    recipes: Recipes,
+    options: Options,
+    origin: Origin,
+    check: nuts_check.NutsCheck | None,
+    scheduler: str | None,
+    announce: Callable[[str], None] = lambda step: None,
+) -> TableReport:
+    """`report`, for a table that is already typed."""
+    recipes = suited_to(data, recipes, options)
+    with on_cluster(scheduler) if scheduler else nullcontext():
+        found = analyse(recipes, data, options, check, announce)
+
+    announce("Drawing the report")
+    from bayesreg.analysis.writing.page import write
+
+    if origin.predict:
+        origin = replace(origin, predict=[*origin.predict, *_model_flag(found)])
+    versions = {"bayesreg": __version__, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in PACKAGES}
+    page, verdict = write(found, origin, versions, wait_for_nuts=lambda: add_nuts(found, check))
+    numbers = summary.summary(found, verdict, origin.command, versions)
+    fits = {model.name: model.fit for model in found.models}
+    return TableReport(numbers, fits, page.figures, page, found, options.keep_rows)
+
+
+def _model_flag(found: Findings) -> Sequence[str]:
+    """A fit of the user's own file needs that file again."""
+    recipe = found.best.fit.estimator
+    if found.best.regression or recipe.shipped_as:
+        return []
+    return ["--model", os.path.relpath(recipe.build.path)]
+
+
+def _as_call(options: dict[str, Any]) -> str:
+    """An option that holds data, such as a weight for each row, is shown by its name alone."""
+
+    def shown(name: str, value: Any) -> str:
+        holds_data = name == "weights" and not isinstance(value, str | None)
+        return f"{name}={name if holds_data or (name == 'model' and not isinstance(value, str)) else repr(value)}"
+
+    return f"br.report({', '.join(['X', 'y', *(shown(name, value) for name, value in options.items())])})"

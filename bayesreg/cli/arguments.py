@@ -23,14 +23,6 @@ def _at_least(least: int) -> Callable[[str], int]:
     return whole_number
 
 
-def _basis(text: str) -> tuple[str, int]:
-    kind, _, size = text.lower().partition(":")
-    kinds = {"spline": "Spline", "poly": "Polynomial", "polynomial": "Polynomial"}
-    if kind not in kinds or not size.isdecimal():
-        raise argparse.ArgumentTypeError(f"must be like spline:12 or polynomial:3, not {text!r}")
-    return kinds[kind], int(size)
-
-
 def _noise(text: str) -> float | str:
     if (kind := text.lower().replace("_", "-")) in ("student-t", "varying"):
         return kind
@@ -48,13 +40,13 @@ def parser() -> Parser:
     report = commands.add_parser("report", help="fit a table and write a report")
     source = report.add_mutually_exclusive_group(required=True)
     source.add_argument("file", nargs="?", metavar="FILE", help="a CSV, TSV, Excel or Parquet table")
-    source.add_argument("--example", choices=["diabetes"], help="a built-in table instead")
+    source.add_argument("--example", choices=["diabetes", "sensors"], help="a built-in table instead")
     add = report.add_argument
     add("--target", metavar="COLUMN", help="the column to predict")
     add("--features", nargs="+", action="extend", metavar="COLUMN", help="use just these, whatever they look like")
     add("--drop", nargs="+", action="extend", default=[], metavar="COLUMN", help="leave these out")
     add("--prior", default="ridge,lasso", metavar="NAMES", help=f"any of {PRIORS} (default: ridge,lasso)")
-    add("--basis", type=_basis, metavar="KIND:SIZE", help="expand numeric columns: spline:12 or polynomial:3")
+    add("--basis", metavar="KIND:SIZE", help="expand numeric columns: spline:12 or polynomial:3")
     add("--smooth", nargs="*", action="extend", metavar="COLUMN", help="fit curves to these; with none named, to all")
     add("--interact", nargs="*", action="extend", metavar="A:B", help="fit these products; with none named, all")
     add("--unpenalized", nargs="+", action="extend", default=[], metavar="COLUMN", help="never shrink these")
@@ -69,6 +61,7 @@ def parser() -> Parser:
     add("--keep-rows", action="store_true", help="store the training rows in the saved fits")
     add("--engine", choices=["auto", "exact", "gibbs", "nuts"], default="auto", help="the sampler (default: auto)")
     add("--draws", type=_at_least(20), default=1000, metavar="N", help="draws in each of 4 chains (default: 1000)")
+    add("--no-search", action="store_true", help="fit just the models asked for, and try no richer ones")
     add("--no-nuts-check", action="store_true", help="do not sample the PyMC models again with NUTS")
     add("--scheduler", metavar="ADDRESS", help="run folds and resamples on this Dask cluster")
     add("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")

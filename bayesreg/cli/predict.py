@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from bayesreg.analysis.folder import BEST
-from bayesreg.cli.recipes import custom_model
+from bayesreg.analysis.recipes import custom_model
 from bayesreg.cli.table import about, read_file
 from bayesreg.cli.terminal import say
 from bayesreg.common.arrays import chunks

@@ -15,12 +15,11 @@ from bayesreg.tables.examples import load_example
 from bayesreg.tables.names import find_column, folded
 from bayesreg.tables.reading import read_table
 
-MIN_REPORT_ROWS = 4  # a fold or a resample must have rows left to fit
+READING_OPTIONS = ("sheet", "header", "separator", "decimal", "encoding", "dayfirst")
 
 
 def read_file(arguments: Namespace, **more: Any) -> pd.DataFrame:
-    options = ("sheet", "header", "separator", "decimal", "encoding", "dayfirst")
-    return read_table(arguments.file, **{name: getattr(arguments, name) for name in options}, **more)
+    return read_table(arguments.file, **{name: getattr(arguments, name) for name in READING_OPTIONS}, **more)
 
 
 @contextmanager
@@ -63,8 +62,6 @@ def training_data(arguments: Namespace, model: Estimator[Any]) -> Data:
             categorical=categorical,
             missing=arguments.missing or "auto",
         )
-        if len(data.y) < MIN_REPORT_ROWS:
-            raise InputError(f"too few rows: {len(data.y)} have a target, and a report needs {MIN_REPORT_ROWS}.")
 
     used = {target, *(column.name for column in data.columns), *data.left_out}
     if arguments.weights:

@@ -23,8 +23,10 @@ from bayesreg.noise.base import Noise
 from bayesreg.predictions.base import normal_log_density
 from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.predictions.unknowns import Gaps, as_if_complete
+from bayesreg.tables.data import Data
 from bayesreg.tables.without_rows import DataWithoutRows
 from bayesreg.terms.dependence import carried_and_spread
+from bayesreg.terms.design import Design
 
 STAND_INS = {
     "noiseless": "The predictors fit the target exactly, so there is no noise to infer: the MAP is right, but the "
@@ -41,6 +43,26 @@ DIMS = {
     "group_effect": ("group", "group_term"),
     "group_scale": ("group_term",),
 }
+
+
+def _is_plain(regression: Any, data: Data, design: Design) -> bool:
+    return design.only_plain and data.weights is None and regression.noise_model == Noise()
+
+
+def refit_seconds(regression: Any, data: Data, design: Design) -> float:
+    """Roughly what one quick fit costs. It follows from the sizes alone, so it is known before any fitting."""
+    rows = len(data.y)
+    columns = len(design.kept)
+    short = min(rows, columns)
+    setting_up = 2e-3 + 3e-10 * rows * columns * (short + 30)
+    if _is_plain(regression, data, design):
+        per_iteration = 3e-6 + 1e-7 * columns + 3e-11 * short**2 * columns
+        return setting_up + (0 if regression.prior.gaussian else 1200 * per_iteration)
+    head = min(design.free.stop, rows)
+    in_blocks = sum(min(block.size, rows) for block in design.blocks)
+    effects = len(design.grouping.seen) * (1 + len(design.grouping.slopes)) if design.grouping else 0
+    passed_over = 0 if regression.noise_model == Noise() else rows
+    return 3 * setting_up + 1100 * seconds_per_iteration(passed_over, head + in_blocks, head, effects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +222,7 @@ class Fit(BaseFit):
     @property
     def plain(self) -> bool:
         """Whether the model has plain columns alone, with constant Gaussian noise on independent rows."""
-        return self.design.only_plain and self.data.weights is None and self.estimator.noise_model == Noise()
+        return _is_plain(self.estimator, self.data, self.design)
 
     @property
     def noiseless(self) -> bool:
@@ -227,19 +249,7 @@ class Fit(BaseFit):
 
     @property
     def refit_seconds(self) -> float:
-        design = self.design
-        rows = len(self.data.y)
-        columns = len(design.kept)
-        short = min(rows, columns)
-        setting_up = 2e-3 + 3e-10 * rows * columns * (short + 30)
-        if self.plain:
-            per_iteration = 3e-6 + 1e-7 * columns + 3e-11 * short**2 * columns
-            return setting_up + (0 if self.estimator.prior.gaussian else 1200 * per_iteration)
-        head = min(design.free.stop, rows)
-        in_blocks = sum(min(block.size, rows) for block in design.blocks)
-        effects = self.draws("group_effect")[0, 0].size if design.grouping else 0
-        passed_over = 0 if self.estimator.noise_model == Noise() else rows
-        return 3 * setting_up + 1100 * seconds_per_iteration(passed_over, head + in_blocks, head, effects)
+        return refit_seconds(self.estimator, self.data, self.design)
 
     # What a user reads.
 

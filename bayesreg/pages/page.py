@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import jinja2
+import numpy as np
 import pandas as pd
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -27,15 +26,20 @@ from pygments.lexers import get_lexer_by_name
 from bayesreg.common.errors import InputError
 from bayesreg.common.files import staged
 from bayesreg.common.words import number
-from bayesreg.pages.style import to_svg
+from bayesreg.pages.style import finished, to_svg
 
-type Panels = Axes | Figure | Sequence[Axes | Figure]
+# Axes from `panel`, a matplotlib figure or an ArviZ plot; or a list of those.
+type Panels = Any
+
+WIDE = 5.5  # inches: a figure wider than this stands alone
+MOST_COLUMNS = 8  # of a table: more would not fit on a printed page
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("bayesreg.pages"), autoescape=True, trim_blocks=True)
 
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     """latex2mathml's output, with TeX's spacing restored around tildes, logs, bars and slashes."""
+    latex = re.sub(r"\\(begin|end)\{(aligned|align)\}", r"\\\1{align*}", latex)  # the one spelling that it sets right
     markup = convert(latex, display="block" if options["display_mode"] else "inline")
     markup = re.sub(r"<m[io]>(~|&#x0007E;)</m[io]>", "<mo>∼</mo>", markup)
     markup = re.sub(r"<mi>(log|exp|ln)</mi>", r'<mo lspace="0.17em" rspace="0.17em">\1</mo>', markup)
@@ -52,17 +56,25 @@ def _inline(text: str) -> Markup:
 class Report:
     """Prose is Markdown with $LaTeX$; HTML in it is shown, never run. Every method adds a block and returns the page.
 
-    Figures are `br.panel` axes, which stand side by side and stack on a phone, or whole matplotlib figures.
+    Figures are `br.panel` axes, which stand side by side and stack on a phone, whole matplotlib figures, or ArviZ
+    plots.
+
+    >>> page = br.Report("Diabetes").section("Weights").figure(az.plot_forest(fit.idata), "Each weight's posterior.")
+    >>> page.save("diabetes.html")
     """
 
     def __init__(self, title: str, subtitle: str = "") -> None:
-        self.title, self.subtitle = title, subtitle
+        self.title = title
+        self.subtitle = subtitle
         self.blocks: list[dict[str, Any]] = []
         self._serials = itertools.count()
 
     def _svgs(self, panels: Panels) -> list[dict[str, Any]]:
-        drawn = map(to_svg, [panels] if isinstance(panels, Axes | Figure) else panels, self._serials)
-        return [{"svg": Markup(svg), "wide": width > 5.5} for svg, width in drawn]
+        figures = map(finished, panels if isinstance(panels, Sequence) else [panels])
+        return [
+            {"svg": Markup(to_svg(figure, next(self._serials))), "wide": figure.get_figwidth() > WIDE}
+            for figure in figures
+        ]
 
     def _add(self, kind: str, **content: Any) -> Self:
         self.blocks.append({"kind": kind, **content})
@@ -71,8 +83,14 @@ class Report:
     def _next(self, *kinds: str) -> int:
         return 1 + sum(block["kind"] in kinds for block in self.blocks)
 
-    def section(self, title: str) -> Self:
-        return self._add("section", title=title, number=self._next("section"))
+    def section(self, title: str, *, anchor: str | None = None, folded: bool = False) -> Self:
+        """A heading, to which `[words](#anchor)` links. A folded section opens at a click, or by such a link."""
+        number = self._next("section")
+        return self._add("section", title=title, number=number, anchor=anchor or f"section-{number}", folds=folded)
+
+    def heading(self, title: str, *, anchor: str | None = None) -> Self:
+        """A smaller heading, inside a section."""
+        return self._add("heading", title=title, anchor=anchor)
 
     def text(self, markdown: str) -> Self:
         return self._add("text", html=Markup(_MARKDOWN.render(textwrap.dedent(markdown))))
@@ -80,6 +98,10 @@ class Report:
     def findings(self, *items: str, warning: bool = False) -> Self:
         """A boxed list of what this run found."""
         return self._add("findings", entries=list(map(_inline, items)), warning=warning)
+
+    def answer(self, question: str, *items: str, picture: Panels = ()) -> Self:
+        """A few sentences under a small heading, with perhaps a picture beside them."""
+        return self._add("answer", question=question, entries=list(map(_inline, items)), panels=self._svgs(picture))
 
     def exercises(self, *items: str) -> Self:
         return self.section("Exercises")._add("exercises", entries=list(map(_inline, items)))
@@ -111,7 +133,13 @@ class Report:
         return self._add("slider", label=label, frames=frames, start=first, **options)
 
     def table(self, table: pd.DataFrame, caption: str = "") -> Self:
-        """Floats get three significant figures; everything else is shown as it is."""
+        """Floats get three significant figures; everything else is shown as it is. A wide table comes in parts."""
+        *firsts, last = np.array_split(np.arange(table.shape[1]), max(1, -(-table.shape[1] // MOST_COLUMNS)))
+        for part in firsts:
+            self._table(table.iloc[:, part], "")
+        return self._table(table.iloc[:, last], caption)
+
+    def _table(self, table: pd.DataFrame, caption: str) -> Self:
         columns = table.columns
         groups = columns.get_level_values(0).value_counts(sort=False).items() if columns.nlevels > 1 else []
         rows = [
@@ -131,7 +159,19 @@ class Report:
         return self._add("code", html=Markup(html), folded=folded)
 
     def html(self) -> str:
-        return _TEMPLATES.get_template("page.html").render(report=self, subtitle=_inline(self.subtitle))
+        return _TEMPLATES.get_template("page.html").render(
+            report=self, subtitle=_inline(self.subtitle), parts=self._parts()
+        )
+
+    def _parts(self) -> list[tuple[dict[str, Any] | None, list[dict[str, Any]]]]:
+        """Each section with its blocks. What comes before the first section has None."""
+        parts: list[tuple[dict[str, Any] | None, list[dict[str, Any]]]] = [(None, [])]
+        for block in self.blocks:
+            if block["kind"] == "section":
+                parts.append((block, []))
+            else:
+                parts[-1][1].append(block)
+        return parts
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         path = Path(path)

@@ -3,8 +3,9 @@
 import io
 import re
 import textwrap
+import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,34 +17,46 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from bayesreg.common.arrays import Array
+from bayesreg.common.errors import InputError
 from bayesreg.common.words import number
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE, ORANGE, GREEN, PINK, INK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#22262b", "#98a1ab"
-PALETTE = (BLUE, ORANGE, GREEN, PINK, "#e69f00", "#56b4e9", INK, GREY)
+# A colour has one meaning on a page. The first six are Okabe and Ito's, which stay apart for colour-blind readers.
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
+GREEN = "#009e73"
+PINK = "#cc79a7"
+GOLD = "#e69f00"
+SKY = "#56b4e9"
+PURPLE = "#5e3c99"
+BROWN = "#8c564b"
+WINE = "#882255"
+INK = "#22262b"
+GREY = "#98a1ab"
+PALETTE = (BLUE, ORANGE, GREEN, PINK, GOLD, SKY, INK, GREY)
 COLORS = {
-    "ridge": BLUE,
-    "lasso": ORANGE,
-    "horseshoe": GREEN,
-    "elastic-net": PINK,
+    "ridge": PURPLE,
+    "lasso": GOLD,
+    "horseshoe": SKY,
+    "elastic-net": BROWN,
     "posterior": BLUE,
     "map": ORANGE,
-    "variance": ORANGE,
+    "variance": PINK,
     "bias": GREEN,
-    "error": PINK,
+    "error": WINE,
     "truth": INK,
     "data": INK,
     "noise": GREY,
 }
 STYLE: dict[Any, Any] = {
-    "font.size": 9.5,
+    "font.size": 10,
     "text.color": INK,
     "text.parse_math": False,
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": 10.5,
+    "axes.titlesize": 11,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.prop_cycle": cycler(color=PALETTE),
@@ -53,14 +66,22 @@ STYLE: dict[Any, Any] = {
     "ytick.color": GREY,
     "xtick.labelcolor": "#4a525b",
     "ytick.labelcolor": "#4a525b",
-    "xtick.labelsize": 8.5,
-    "ytick.labelsize": 8.5,
+    "xtick.labelsize": 10,
+    "ytick.labelsize": 10,
     "legend.frameon": False,
-    "legend.fontsize": 8.5,
+    "legend.fontsize": 10,
     "svg.fonttype": "none",  # text stays text, in any script that the reader's fonts cover
 }
-WIDTH, HEIGHT = 4.3, 2.45  # inches: a panel, and its plotting area
-LEFT, RIGHT, TOP, BELOW, LEGEND_ROW = 0.72, 0.16, 0.32, 0.52, 0.19
+# In inches. A panel fills the width of a phone, where its 10-point text is then 11 pixels high.
+WIDTH = 4.3
+HEIGHT = 2.45  # of the plotting area
+LEFT = 0.78
+RIGHT = 0.2
+TOP = 0.17  # above the title's lines
+BELOW = 0.38  # under the axis, besides its label's lines
+LINE = 0.18
+LETTER = 0.076  # the width of an average one
+LONGEST_TICK_LABEL = 18  # in letters
 
 
 @contextmanager
@@ -70,12 +91,38 @@ def styled() -> Iterator[None]:
         yield
 
 
-def shorten(label: str, most: int = 34) -> str:
-    return label if len(label) <= most else f"{label[: most - 9]}…{label[-8:]}"
+def letters(text: str) -> int:
+    """The width of the longest line. Korean, Chinese and Japanese characters count double, and capitals nearly so."""
+
+    def width(character: str) -> float:
+        if unicodedata.east_asian_width(character) in "WF":
+            return 2
+        return 1.3 if character.isupper() else 1
+
+    return round(max(sum(map(width, line)) for line in text.split("\n")))
+
+
+def wrapped(label: str, most: int) -> str:
+    """The whole label, on lines of about `most` letters. One that was cut short could be taken for another."""
+    if letters(label) <= most:
+        return label
+    return textwrap.fill(label, max(1, most * len(label) // letters(label)))
+
+
+def lines_in(text: str) -> int:
+    return text.count("\n") + 1
 
 
 def panel(title: str = "", xlabel: str = "", ylabel: str = "", **settings: Any) -> Axes:
-    """Axes in the house style, for `Report.figure`. `settings` go to `Axes.set`; a legend is added from the labels."""
+    """Axes in the house style, for `Report.figure`. A legend is added from the labels of what is drawn on them.
+
+    Args:
+        title, xlabel, ylabel: Shown as typed, on as many lines as they need.
+        settings: For `Axes.set`, such as xscale="log".
+
+    >>> axes = br.panel("A line", "x", "y")
+    >>> axes.plot([0, 1], [0, 2], label="y = 2x")
+    """
     with styled():
         axes = Figure(figsize=(WIDTH, HEIGHT)).add_axes((0, 0, 1, 1))
         dress(axes, title, xlabel, ylabel, **settings)
@@ -83,15 +130,46 @@ def panel(title: str = "", xlabel: str = "", ylabel: str = "", **settings: Any) 
 
 
 def dress(axes: Axes, title: str, xlabel: str, ylabel: str, **settings: Any) -> None:
-    axes.set(xlabel=shorten(xlabel, 58), ylabel=shorten(ylabel, 40), **settings)
+    axes.set(xlabel=wrapped(xlabel, 46), ylabel=ylabel, **settings)
     axes.set_title("", loc="center")
-    axes.set_title(shorten(title, 46), loc="left", y=1, pad=8)
+    axes.set_title(wrapped(title, 40), loc="left", y=1, pad=8)
     axes.grid(True)
+
+
+def name_rows(axes: Axes, names: Sequence[str], row_height: float = 0.26) -> Array:
+    """Give each name a row, from the top down, and return the rows' y values. The y axis is then in inches.
+
+    Short names stand to the left of their rows. Long ones stand above them, where they have the panel's whole width.
+    """
+    beside = max(map(letters, names)) <= LONGEST_TICK_LABEL
+    labels = [wrapped(name, 48) for name in names]
+    above = np.array([0 if beside else LINE * lines_in(label) for label in labels])
+    centres = np.cumsum(above + row_height) - row_height / 2
+    height = max(centres[-1] + row_height / 2, 0.5)
+    axes.set_ylim(height, 0)
+    axes.grid(False, axis="y")
+    with styled():
+        if beside:
+            axes.set_yticks(centres, labels)
+            axes.tick_params(axis="y", length=0)
+        else:
+            axes.set_yticks([])
+            axes.spines["left"].set_visible(False)
+            for label, centre in zip(labels, centres, strict=True):
+                axes.text(0, centre - row_height / 2, label, va="bottom", transform=axes.get_yaxis_transform())
+    _figure_of(axes).set_figheight(height)
+    return centres
+
+
+def _figure_of(axes: Axes) -> Figure:
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    return figure
 
 
 def _plain_ticks(axis: Any) -> None:
     if type(axis.get_major_locator()) is mpl.ticker.AutoLocator:
-        axis.get_major_locator().set_params(nbins=7, steps=[1, 2, 5, 10])
+        axis.get_major_locator().set_params(nbins=6, steps=[1, 2, 5, 10])
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         steps = (1,) if high > 300 * low else (1, 3) if high > 20 * low else (1, 2, 5) if high > 5 * low else None
@@ -102,48 +180,82 @@ def _plain_ticks(axis: Any) -> None:
         axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 6, trim=True, longest=1e5)))
 
 
+def _left_margin(axes: Axes) -> float:
+    label = LINE * lines_in(axes.get_ylabel()) if axes.get_ylabel() else 0
+    if not isinstance(axes.yaxis.get_major_locator(), mpl.ticker.FixedLocator):
+        return LEFT - LINE + max(label, LINE)
+    return 0.22 + label + LETTER * max((letters(tick.get_text()) for tick in axes.get_yticklabels()), default=0)
+
+
 def _lay_out(axes: Axes, figure: Figure) -> None:
     """Fixed margins, so that the frames of a slider line up; the legend goes below, where it hides nothing."""
-    entries = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-    labels = [textwrap.fill(label.lstrip("\u200b"), 60) for label in entries]
+    handles, names = axes.get_legend_handles_labels()
+    entries = dict(zip(names, handles, strict=True))
+    labels = [wrapped(label.lstrip("\u200b"), 46) for label in entries]
     width, height = figure.get_size_inches()
-    needs = [0.5 + 0.064 * len(label) for label in labels]
+    needs = [0.47 + 0.9 * LETTER * letters(label) for label in labels]
     fitting = (n for n in range(len(labels), 1, -1) if sum(map(max, np.array_split(needs, n))) < width - 0.1)
     columns = next(fitting, 1)
-    below = BELOW + LEGEND_ROW * -(-len(labels) // columns) + 0.08
-    named = axes.get_yticklabels() if isinstance(axes.yaxis.get_major_locator(), mpl.ticker.FixedLocator) else []
-    left = max([LEFT, *(0.4 + 0.072 * len(label.get_text()) for label in named)])
-    total = height + below + TOP
+    legend_lines = max(column.sum() for column in np.array_split(np.array(list(map(lines_in, labels))), columns))
+    legend_height = 1.15 * LINE * legend_lines + 0.08
+    below = BELOW + LINE * lines_in(axes.get_xlabel()) + legend_height
+    axes.set_ylabel(wrapped(axes.get_ylabel(), int((height + 0.3) / LETTER)))
+    left = _left_margin(axes)
+    total = below + height + TOP + LINE * lines_in(axes.get_title("left"))
     figure.set_size_inches(width, total)
     axes.set_position((left / width, below / total, 1 - (left + RIGHT) / width, height / total))
+    # Both start at the panel's edge or keep to its middle, so that a wide margin cannot push them off it.
+    axes.set_title(axes.get_title("left"), loc="left", x=(0.1 - left) / (width - left - RIGHT), y=1, pad=8)
+    if LETTER * letters(axes.get_xlabel()) > width - left:
+        axes.xaxis.label.set(x=1, ha="right")
     if entries:
-        corner = (0.2 / width, (below - BELOW + 0.04) / total)
-        options = {"ncols": columns, "columnspacing": 1.2, "handlelength": 1.7, "borderaxespad": 0, "labelspacing": 0.4}
+        corner = (0.1 / width, (legend_height + 0.04) / total)
+        options = {"ncols": columns, "columnspacing": 1, "handlelength": 1.5, "borderaxespad": 0, "labelspacing": 0.4}
         legend = figure.legend(entries.values(), labels, loc="upper left", bbox_to_anchor=corner, **options)
         for handle in legend.legend_handles:
             if handle is not None and (handle.get_alpha() or 1) < 0.5 and isinstance(handle, mpl.lines.Line2D):
                 handle.set_alpha(0.6)
 
 
-def to_svg(drawing: Axes | Figure, serial: int) -> tuple[str, float]:
-    """The markup, and its width in inches. Axes are laid out as a panel; a whole figure is taken as it is.
-
-    `serial` keeps its ids apart from other drawings': a clip path in a slider's hidden frame would clip nothing.
-    """
-    figure = drawing if isinstance(drawing, Figure) else drawing.get_figure(root=True)
-    assert figure is not None
-    with styled(), mpl.rc_context({"svg.hashsalt": str(serial)}):
-        if isinstance(drawing, Axes) and len(figure.axes) == 1 and drawing.get_position(original=True).width == 1:
+def finished(drawing: Any) -> Figure:
+    """The figure of a panel, laid out; or any other matplotlib figure, or ArviZ plot, as it is."""
+    if isinstance(drawing, Figure):
+        return drawing
+    if not isinstance(drawing, Axes):
+        return _figure_of_arviz(drawing)
+    figure = _figure_of(drawing)
+    if len(figure.axes) == 1 and drawing.get_position(original=True).width == 1:
+        with styled():
             _plain_ticks(drawing.xaxis)
             _plain_ticks(drawing.yaxis)
             _lay_out(drawing, figure)
             for text in figure.findobj(Text):
                 text.set_parse_math(False)
+    return figure
+
+
+def _figure_of_arviz(plot: Any) -> Figure:
+    figure = plot.viz["figure"].item() if hasattr(plot, "viz") else plot
+    if not isinstance(figure, Figure):
+        raise InputError(
+            "A figure must be a br.panel, a matplotlib figure or an ArviZ plot drawn with matplotlib, not a "
+            f"{type(figure).__name__}."
+        )
+    from matplotlib import pyplot
+
+    pyplot.close(figure)  # or a notebook would show it a second time
+    if figure.get_layout_engine() is None:
+        figure.set_layout_engine("constrained")
+    return figure
+
+
+def to_svg(figure: Figure, serial: int) -> str:
+    """`serial` keeps its ids apart from other drawings': a clip path in a slider's hidden frame would clip nothing."""
+    with styled(), mpl.rc_context({"svg.hashsalt": str(serial)}):
         buffer = io.StringIO()
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = buffer.getvalue()
     svg = re.sub(r"<defs>\s*<style.*?</defs>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
     svg = re.sub(r'<g id="(?:(legend)_\d+|[^"]*)"', lambda found: '<g class="legend"' if found[1] else "<g", svg)
     svg = re.sub(r"<(?:path|use) [^>]*>", lambda tag: re.sub(r"\s+", " ", re.sub(r"(\d\.\d\d)\d+", r"\1", tag[0])), svg)
-    svg = re.sub(r"font-family: [^;\"]*;? ?", "", re.sub(r">\s+<", "><", svg))
-    return svg, float(figure.get_figwidth())
+    return re.sub(r"font-family: [^;\"]*;? ?", "", re.sub(r">\s+<", "><", svg))

@@ -1,14 +1,12 @@
-"""Checks on one fit: does the prior drive it, does the likelihood miss something, does NUTS agree with it."""
+"""Checks on one fit: does the prior drive it, and does NUTS agree with it."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesreg.common.arrays import Array, chunks, subsample
+from bayesreg.common.arrays import Array, chunks
 from bayesreg.common.hyperpriors import WIDE, log_half_cauchy, log_half_normal, ratio_width
 from bayesreg.engines.convergence import Convergence
 from bayesreg.engines.problem import Draws
@@ -18,18 +16,12 @@ from bayesreg.fitting.fit import Fit
 
 SENSITIVE = 0.05  # Kallioinen et al. 2023
 MOST_VARIABLES = 25
-SIGNIFICANT = 0.01
 
 
 def largest_effects(fits: list[Fit], count: int) -> list[int]:
     """The plain features with the largest posterior mean weight in any of the fits, in the design's order."""
     sizes = np.abs([fit.predictive.w[:, fit.design.plain].mean(axis=0) for fit in fits]).max(axis=0)
     return sorted(np.argsort(-sizes, kind="stable")[:count].tolist())
-
-
-def _variables(fit: Fit, features: list[int]) -> dict[str, Array]:
-    weights = {f"w[{fit.design.names[index]}]": fit.draws("w")[..., index] for index in features}
-    return weights | {name: fit.draws(name) for name in fit.learned}
 
 
 def _log_top_priors(fit: Fit) -> Array:
@@ -72,11 +64,17 @@ def _log_likelihood(fit: Fit) -> Array:
 
 
 def prior_sensitivity(fit: Fit) -> pd.DataFrame:
-    """ArviZ's power-scaling: how far each variable moves as the top-level priors, or the likelihood, are raised."""
+    """ArviZ's power-scaling: how far each variable moves as the top-level priors, or the likelihood, are raised.
+
+    The rows are the largest weights, as w[name], and then the intercept, sigma and scale. `feature` names a weight.
+    """
     from arviz_stats import psense
 
     totals = {"log_prior": _log_top_priors(fit), "log_likelihood": _log_likelihood(fit)}
-    variables = _variables(fit, largest_effects([fit], MOST_VARIABLES))
+    weights = {fit.design.names[index]: fit.draws("w")[..., index] for index in largest_effects([fit], MOST_VARIABLES)}
+    variables = {f"w[{name}]": draws for name, draws in weights.items()} | {
+        name: fit.draws(name) for name in fit.learned
+    }
     groups = {
         group: xr.Dataset({"total": (SAMPLE_DIMS, values.reshape(fit.shape))}) for group, values in totals.items()
     }
@@ -84,57 +82,7 @@ def prior_sensitivity(fit: Fit) -> pd.DataFrame:
     tree = xr.DataTree.from_dict(groups)
     with warnings.catch_warnings(action="ignore"):
         found = {group: psense(tree, group=group)["all"].values for group in ("prior", "likelihood")}
-    return pd.DataFrame(found, index=list(variables))
-
-
-@dataclass(frozen=True)
-class Misfit:
-    """`size` is the skewness, the excess kurtosis, the ratio of residual sds, or the share of variance explained."""
-
-    kind: Literal["curve", "uneven", "skew", "tails"]
-    size: float
-    column: str | None = None  # None stands for the fitted values
-
-
-def _grouped(x: Array, residuals: Array) -> list[Array]:
-    """The residuals in up to six bins along x, less the straight trend that shrinkage itself leaves in them."""
-    if len(x) < 10 or not x.std():
-        return []
-    z = (x - x.mean()) / x.std()
-    cuts = np.quantile(z, np.linspace(0, 1, np.clip(len(z) // 10, 2, 6) + 1)[1:-1])
-    bins, level = np.digitize(z, np.unique(cuts), right=True), residuals - z * np.mean(z * residuals)
-    return [level[bins == k] for k in np.flatnonzero(np.bincount(bins) >= 5)]
-
-
-def misfits(fit: Fit) -> list[Misfit]:
-    """Patterns in the residuals that are both beyond chance and large enough to matter."""
-    from scipy import stats
-
-    data = fit.data.take(subsample(len(fit.data.y), 5000))
-    if len(data.y) < 20 or fit.noiseless:
-        return []
-    fitted = fit.predictive.moments(fit.design.rows_of(data))[0]
-    residuals = data.y - fitted
-    sources = fit.design.expansion.sources[fit.design.kept][largest_effects([fit], MOST_VARIABLES)]
-    against = {None: fitted} | {data.columns[index].name: data.values[:, index] for index in np.unique(sources)}
-    curves, unevenness, level = [], [], SIGNIFICANT / len(against)
-    for name, x in against.items():
-        groups = _grouped(x[~np.isnan(x)], residuals[~np.isnan(x)])
-        if len(groups) < 2 or not all(np.ptp(group) for group in groups):
-            continue
-        sds, pooled = [group.std(ddof=1) for group in groups], np.concatenate(groups)
-        explained = 1 - sum(len(group) * group.var() for group in groups) / (len(pooled) * pooled.var())
-        if len(groups) > 2 and explained > 0.05 and stats.f_oneway(*groups).pvalue < level:
-            curves.append(Misfit("curve", float(explained), name))
-        if max(sds) > 1.5 * min(sds) and stats.levene(*groups).pvalue < level:
-            unevenness.append(Misfit("uneven", float(max(sds) / min(sds)), name))
-    found = [max(kind, key=lambda misfit: misfit.size) for kind in (curves, unevenness) if kind]
-    skew, kurtosis = float(stats.skew(residuals)), float(stats.kurtosis(residuals))
-    if abs(skew) > 0.5 and stats.skewtest(residuals).pvalue < SIGNIFICANT:
-        found.append(Misfit("skew", skew))
-    elif kurtosis > 1.5 and stats.kurtosistest(residuals).pvalue < SIGNIFICANT:
-        found.append(Misfit("tails", kurtosis))
-    return found
+    return pd.DataFrame(found | {"feature": [*weights, *[""] * len(fit.learned)]}, index=list(variables))
 
 
 def agreement(fit: Fit, reference: Draws) -> pd.DataFrame:

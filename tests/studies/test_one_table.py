@@ -9,6 +9,7 @@ from support import SINE, A, book, simulate, standardised
 
 import bayesreg as br
 from bayesreg.studies import checks
+from bayesreg.studies.misfits import misfits
 
 
 def test_the_map_misleads_on_few_rows_and_not_on_many():
@@ -112,7 +113,7 @@ NOISES = {
 def test_misfits_are_found_and_not_imagined(kind):
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, 1500)
-    found = [misfit.kind for misfit in checks.misfits(br.Regression().fit(x, 3 * x + NOISES[kind](rng, x)))]
+    found = [misfit.kind for misfit in misfits(br.Regression().fit(x, 3 * x + NOISES[kind](rng, x)))]
     assert found[:1] == [kind] * (kind is not None)
 
 
@@ -125,4 +126,4 @@ def test_power_scaling_flags_a_prior_that_fights_the_data():
 
 
 def test_shrinkage_is_not_taken_for_a_bend():
-    assert checks.misfits(br.Regression(br.Ridge(lam=300)).fit(*simulate(300, 5))) == []
+    assert misfits(br.Regression(br.Ridge(lam=300)).fit(*simulate(300, 5))) == []

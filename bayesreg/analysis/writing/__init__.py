@@ -1,0 +1,1 @@
+"""The findings as sentences and figures. Nothing here runs a statistic."""

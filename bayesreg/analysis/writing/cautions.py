@@ -1,0 +1,85 @@
+"""What changes how the rest of the report is to be read. Where nothing does, trust takes one line."""
+
+import numpy as np
+
+from bayesreg.analysis.findings import Findings, Model
+from bayesreg.analysis.writing.phrases import model_names, names_of, unseen
+from bayesreg.common.words import count, literal, name, number, percent
+from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
+from bayesreg.fitting.fit import STAND_INS
+
+FEW_VALUES = 10
+
+
+def alarms(found: Findings) -> list[str]:
+    """What undermines the answers themselves."""
+    lines = [_not_converged(model) for model in found.featured if not model.fit.convergence.ok]
+    if apart := [model for model in found.priors if model.nuts and model.nuts.agrees is False]:
+        lines.append(
+            f"**The sampling is in doubt:** for {model_names(apart)}, a second run with NUTS disagrees. "
+            "[See the checks](#checks)"
+        )
+    if stand_in := found.models[0].fit.info.get("stand_in"):
+        lines.append(STAND_INS[stand_in])
+    if found.useless:
+        best = found.best
+        how = "hardly" if best.rmse < 0.995 * best.held_out.baseline else "no"
+        lines.append(
+            f"**The best model predicts {how} better than the mean:** on {unseen(found.data)} it is off by "
+            f"{number(best.rmse)}, and the mean alone by {number(best.held_out.baseline)}. These columns say little "
+            f"about {name(found.data.target)}."
+        )
+    return lines
+
+
+def _not_converged(model: Model) -> str:
+    convergence = model.fit.convergence
+    advice = "Run it again with more `--draws`."
+    if convergence.divergences > MAX_DIVERGENT_SHARE * convergence.draws:
+        remedy = (
+            "Leave out `--engine nuts`" if model.regression else "Write its scales non-centred, or tighten its priors"
+        )
+        advice = f"Divergences mean that the sampler cannot follow the posterior's shape. {remedy}."
+    return (
+        f"**The sampling has not converged for {literal(model.name)}, so do not rely on it:** "
+        f"{' and '.join(convergence.faults)}. {advice}"
+    )
+
+
+def remarks(found: Findings) -> list[str]:
+    """What was decided about the table, and what kind of target it has."""
+    data = found.data
+    best = found.best
+    lines = [literal(choice) for choice in data.choices]
+    if data.binary:
+        lines.append(
+            f"The target holds only 0 and 1, so the logistic model is fitted. It gives the probability that "
+            f"{name(data.target)} is 1, as it is in {percent(data.y.mean())} of the rows."
+        )
+    elif best.regression and len(data.y) > 5 * FEW_VALUES and (values := len(np.unique(data.y))) <= FEW_VALUES:
+        lines.append(f"{name(data.target)} takes only {values} values, and is modelled as if it could take any.")
+    if not best.regression and (data.groups is not None or data.time is not None):
+        lines.append(
+            f"**{literal(best.name)} takes the rows as independent,** so its effects' intervals are too narrow."
+        )
+    if gappy := found.models[0].fit.design.expansion.gappy:
+        lines.append(
+            f"Missing: {count(found.missing_cells, 'cell')} of {names_of([data.columns[j].name for j in gappy], 4)}. "
+            "Their rows are kept, and each gap counts as its column's average."
+        )
+    if len(best.fit.data.y) < len(data.y):
+        lines.append(f"To save time, the best model is fitted to {len(best.fit.data.y):,} of the {len(data.y):,} rows.")
+    return lines
+
+
+def trust(found: Findings) -> list[str]:
+    """One line, unless an alarm has said otherwise."""
+    verdicts = [model.nuts.agrees for model in found.priors if model.nuts]
+    if False in verdicts or not all(model.fit.convergence.ok for model in found.featured):
+        return []
+    second = ""
+    if verdicts and all(verdicts):
+        second = ", and a second run with NUTS agrees" + (
+            "" if found.best.nuts else f" for {model_names(found.priors)}"
+        )
+    return [f"The sampling converged{second}. [Checks](#checks)"]

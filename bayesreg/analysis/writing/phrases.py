@@ -1,0 +1,153 @@
+"""Pieces of sentences, as Markdown, that several parts of the page share."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesreg.analysis.columns import Influence, Interval
+from bayesreg.analysis.findings import Addition, Findings, Model
+from bayesreg.analysis.options import PROB
+from bayesreg.common.words import listing, literal, name, number, percent
+from bayesreg.tables.data import Column, Data
+
+LEVEL = percent(PROB)
+DAYS_IN_A_YEAR = 365.25
+FEATURES = {
+    Addition.LOG: "the target's logarithm",
+    Addition.SLOPES: "slopes that vary by group",
+    Addition.STUDENT_T: "heavy-tailed noise",
+    Addition.VARYING: "noise that varies with the row",
+}
+
+
+def plain_text(markdown: str) -> str:
+    """For the terminal and for summary.json: without links, emphasis or escapes."""
+    return re.sub(r"\\(.)| \[[^\]\\]*\]\(#[\w-]+\)|\*\*|`", lambda mark: mark[1] or "", markdown)
+
+
+def ends(interval: Interval) -> tuple[str, str, str]:
+    """The mean and the two ends, each down to the second figure of the interval's width."""
+    width = interval.upper - interval.lower
+
+    def shown(value: float) -> str:
+        if not (value and 0 < width < math.inf and math.isfinite(value)):
+            return number(value)
+        digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(width)) + 2
+        return number(value, min(max(digits, 1), 12))
+
+    return shown(interval.mean), shown(interval.lower), shown(interval.upper)
+
+
+def with_interval(interval: Interval, unit: str = "") -> str:
+    mean, lower, upper = ends(interval)
+    return f"{mean}{unit} ({lower} to {upper})"
+
+
+def share(value: float) -> str:
+    """A percentage that is not rounded to nothing."""
+    return "under 1%" if value < 0.005 else percent(value)
+
+
+def unseen(data: Data) -> str:
+    if data.groups is not None:
+        return "new groups"
+    return "new rows" if data.time is None else "later rows"
+
+
+def described(model: Model) -> str:
+    """What kind of model it is, in words."""
+    fit = model.regression
+    if fit is None:
+        return "logistic regression" if model.name == "logistic" else "a PyMC model"
+    kinds = {block.kind for block in fit.design.blocks}
+    curved = "smooth" in kinds or fit.estimator.basis is not None
+    features = ["curves" if curved else "straight lines"]
+    if kinds & {"pair", "products"}:
+        features.append("interactions")
+    has = {
+        Addition.SLOPES: fit.design.grouping and fit.design.grouping.slopes,
+        Addition.STUDENT_T: fit.estimator.noise_model.name == Addition.STUDENT_T,
+        Addition.VARYING: fit.estimator.noise_model.name == Addition.VARYING,
+    }
+    features += [FEATURES[addition] for addition in has if has[addition]]
+    return listing(features) + (", on a log scale" if fit.data.logged else "")
+
+
+def value_of(column: Column, value: float) -> str:
+    """An encoded value, as the user's table has it."""
+    if column.kind == "category":
+        return name(column.levels[int(value)])
+    if column.kind == "date":
+        return str(pd.to_datetime(value, unit="D").date())
+    return f"{value:.0f}" if looks_like_years([value]) and value.is_integer() else number(value, 4, trim=True)
+
+
+def looks_like_years(values: Any) -> bool:
+    """They take no comma."""
+    return all(1800 <= value <= 2200 for value in values)
+
+
+def target_of(found: Findings) -> str:
+    target = name(found.data.target)
+    return f"the chance that {target} is 1" if found.data.binary else target
+
+
+def in_user_terms(change: Interval, data: Data) -> tuple[Interval, str]:
+    """A change in the modelled target, and its unit: a factor becomes a percentage, and so does a probability."""
+    if data.logged:
+        return Interval(*(100 * np.expm1(np.minimum(change, 300)))), "%"
+    if data.binary:
+        return Interval(*(100 * np.array(change))), " percentage points"
+    return change, ""
+
+
+def higher_or_lower(change: Interval, data: Data) -> str:
+    """Such as "5.6 higher (4.4 to 6.8)"."""
+    change, unit = in_user_terms(change, data)
+    falls = change.mean < 0
+    mean, lower, upper = ends(Interval(-change.mean, -change.upper, -change.lower) if falls else change)
+    return f"{mean}{unit} {'lower' if falls else 'higher'} ({lower} to {upper})"
+
+
+def effect_of(influence: Influence, found: Findings) -> str:
+    """One column's effect, in the user's units."""
+    column = influence.column
+    data = found.best.fit.data
+    target = target_of(found)
+    start = value_of(column, influence.start)
+    end = value_of(column, influence.end)
+    change = higher_or_lower(influence.change, data)
+    if influence.partner and not influence.change.excludes_zero:
+        return f"it acts together with {name(influence.partner)}, and has no clear effect on average"
+    if influence.shape == "line":
+        step, words = _step(column, influence.end - influence.start)
+        per_step = Interval(*(np.array(influence.change) * step / (influence.end - influence.start)))
+        text = f"for each {words}, {target} is {higher_or_lower(per_step, data)}"
+    elif influence.shape == "levels":
+        text = f"{target} is {change} for {end} than for {start}"
+    elif influence.shape == "switch":
+        text = f"{target} is {change} at {end} than at {start}"
+    elif influence.shape == "curve":
+        text = f"{target} is {change} at {end} than at {start}, along a curve"
+    else:
+        text = f"the curve turns. {target[0].upper()}{target[1:]} is lowest near {start}, and {change} near {end}"
+    return f"{text}; this depends on {name(influence.partner)}" if influence.partner else text
+
+
+def _step(column: Column, span: float) -> tuple[float, str]:
+    """A round step that is a small part of the column's usual range."""
+    if column.kind == "date":
+        return (DAYS_IN_A_YEAR, "year later") if span > 2 * DAYS_IN_A_YEAR else (1, "day later")
+    step = 10.0 ** math.floor(math.log10(span / 2))
+    return step, f"extra {number(step, trim=True)}{' seconds' if column.duration else ''}"
+
+
+def names_of(columns: list[str], most: int = 8) -> str:
+    return listing([name(column) for column in columns], most)
+
+
+def model_names(models: list[Model]) -> str:
+    return listing([literal(model.name) for model in models])
