@@ -9,7 +9,7 @@ import pymc as pm
 NOISE_SD = np.pi / np.sqrt(3)  # of the logistic distribution: it does for the prior what sigma does in the ridge
 
 
-def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
+def build(X: np.ndarray, y: np.ndarray, group: np.ndarray | None = None) -> pm.Model:
     if not np.isin(y, [0, 1]).all():
         raise ValueError("the target must be 0 or 1")
     rate = (y.sum() + 0.5) / (len(y) + 1)
@@ -28,6 +28,13 @@ def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
         intercept = pm.Normal("intercept", np.log(rate / (1 - rate)), 5)
 
         log_odds = intercept + design @ w
+        if group is not None:
+            # Each group has an intercept of its own. The extra one meets no row, and so stands for a new group.
+            model.add_coord("group_or_new", range(group.max() + 2))
+            group_scale = pm.HalfStudentT("group_scale", nu=4, sigma=NOISE_SD)
+            effects = group_scale * pm.Normal("group_z", dims="group_or_new")
+            log_odds += effects[pm.Data("group", group, dims="obs")]
+
         pm.Deterministic("mu", pm.math.sigmoid(log_odds), dims="obs")
         pm.Bernoulli("y", logit_p=log_odds, observed=y, shape=design.shape[0], dims="obs")
     return model

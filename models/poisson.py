@@ -9,7 +9,7 @@ import numpy as np
 import pymc as pm
 
 
-def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
+def build(X: np.ndarray, y: np.ndarray, group: np.ndarray | None = None) -> pm.Model:
     if (y < 0).any() or (y % 1).any():
         raise ValueError("the target must hold counts: 0, 1, 2 and so on")
     total = y.sum() + 0.5
@@ -24,6 +24,14 @@ def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
         w = pm.Deterministic("w", unit * pm.Normal("z", 0, scale / unit, dims="feature"), dims="feature")
         intercept = pm.Normal("intercept", np.log(total / len(y)), 5)
 
-        mu = pm.Deterministic("mu", pm.math.exp(intercept + design @ w), dims="obs")
+        log_mean = intercept + design @ w
+        if group is not None:
+            # Each group has an intercept of its own. The extra one meets no row, and so stands for a new group.
+            model.add_coord("group_or_new", range(group.max() + 2))
+            group_scale = pm.HalfStudentT("group_scale", nu=4, sigma=1)
+            effects = group_scale * pm.Normal("group_z", dims="group_or_new")
+            log_mean += effects[pm.Data("group", group, dims="obs")]
+
+        mu = pm.Deterministic("mu", pm.math.exp(log_mean), dims="obs")
         pm.Poisson("y", mu, observed=y, shape=design.shape[0], dims="obs")
     return model

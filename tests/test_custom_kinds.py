@@ -115,3 +115,22 @@ def test_shipped_models_are_found_from_any_folder_and_refuse_the_wrong_target(tm
         br.CustomModel.named("probit")
     with pytest.raises(br.InputError, match="must be 0 or 1"):
         br.CustomModel.named("logistic").fit(*simulate(10, 1))
+
+
+@pytest.mark.slow
+def test_the_logistic_model_gives_each_group_an_intercept(tmp_path):
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(30), 25)
+    effects = rng.normal(0, 2, 30)
+    X = pd.DataFrame(rng.normal(size=(30, 3))[patient], columns=list("abc")).assign(patient=patient)
+    y = (rng.logistic(size=750) < effects[patient]).astype(int)
+    model = br.CustomModel.named("logistic")
+    fit = model.fit(X, y, groups="patient", draws=2000)
+    assert np.median(fit.draws("group_scale")) == pytest.approx(effects.std(), rel=0.3)
+
+    new = X.iloc[[0, 0, 0]].assign(patient=[effects.argmin(), effects.argmax(), 99])
+    lowest, highest, stranger = (row for _, row in fit.predict(new).iterrows())
+    assert lowest["mu_upper"] < 0.3 < 0.7 < highest["mu_lower"]
+    assert stranger["mu_lower"] < 0.15 < 0.85 < stranger["mu_upper"]
+    fit.save(tmp_path / "fit.nc")
+    pd.testing.assert_frame_equal(br.load(tmp_path / "fit.nc").predict(new), fit.predict(new))

@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -77,3 +78,8 @@ def test_every_imported_package_is_declared():
     providers = packages_distributions()
     outside = imported - sys.stdlib_module_names - {"bayesreg"}
     assert [name for name in outside if declared.isdisjoint(map(canonicalize_name, providers[name]))] == []
+
+
+def test_the_exact_engine_loads_nothing_heavy():
+    script = "import sys, bayesreg.engines.exact; print(*{'pandas', 'numba', 'pymc'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"

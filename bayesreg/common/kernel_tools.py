@@ -58,11 +58,12 @@ def slice_sampler(log_density: Callable[..., float]) -> Callable[..., float]:
     def move(rng: Generator, start: float, brackets: Array, which: int, rate: float, given: Any) -> float:
         here = x = low = high = start
         height = -math.inf
-        steps = tries = 0
+        steps = 0
+        tries = MOST_TRIES  # so that the first point, which is the start itself, is taken
         while True:
             value = density(x, *given)
             tries += 1
-            if value > height or x == here:
+            if value > height or tries == 1 + MOST_TRIES:
                 if steps == SLICE_STEPS:
                     break
                 steps += 1

@@ -1,5 +1,6 @@
 """The user's own PyMC model, behind the same interface as a `Regression`."""
 
+import inspect
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg.common.arrays import Array
+from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import InputError
 from bayesreg.engines.nuts.contract import breaches
 from bayesreg.engines.nuts.predictive import GraphPredictive
@@ -31,7 +32,8 @@ class CustomModel(Estimator[CustomFit]):
 
     Args:
         build: `build(X, y) -> pm.Model`, with a `pm.Data` "X", a deterministic "mu" and an observed "y". X is the
-            prepared design: expanded by `basis`, filled, centred and scaled.
+            prepared design: expanded by `basis`, filled, centred and scaled. A `build` with a third argument,
+            `group=None`, is also told which rows belong together.
         name: What messages and reports call it.
         basis: Expands each numeric column, as for `Regression`.
         standardize: False leaves the design's columns centred but not scaled.
@@ -61,11 +63,15 @@ class CustomModel(Estimator[CustomFit]):
         """One of the plain PyMC models that come with bayesreg, such as "student_t", "logistic" or "poisson"."""
         return cls.from_file(shipped_file(name), **options)
 
-    def to_pymc(self, X: Any, y: Any) -> Any:
-        """The `pm.Model` that `fit(X, y)` samples."""
-        data = self.prepare(X, y)
-        _, matrix = self.learn_design(data)
-        return self.pymc_model(matrix, data.y)
+    def to_pymc(self, X: Any, y: Any, **options: Any) -> Any:
+        """The `pm.Model` that `fit(X, y, **options)` samples."""
+        data = self.prepare(X, y, **options)
+        design, matrix = self.learn_design(data)
+        return self.pymc_model(matrix, data.y, design.clusters(data.values))
+
+    @property
+    def takes_groups(self) -> bool:
+        return "group" in inspect.signature(self.build).parameters
 
     @property
     def shipped_as(self) -> str | None:
@@ -80,9 +86,10 @@ class CustomModel(Estimator[CustomFit]):
             return self.build.path
         return self.build.__code__.co_filename if hasattr(self.build, "__code__") else None
 
-    def pymc_model(self, X: Array, y: Array) -> Any:
+    def pymc_model(self, X: Array, y: Array, group: Indices | None = None) -> Any:
+        grouped = {"group": group.copy()} if group is not None and self.takes_groups else {}
         with COMPILING, blaming(f'The model "{self.name}" failed in build', self._file):
-            model = self.build(X.copy(), y.copy())
+            model = self.build(X.copy(), y.copy(), **grouped)
         if faults := breaches(model, X, y):
             raise InputError(f'The model "{self.name}" cannot be used: {"; ".join(faults)}.')
         return model
@@ -96,10 +103,12 @@ class CustomModel(Estimator[CustomFit]):
             raise InputError(f'The model "{self.name}" cannot take weights: its build is given only X and y.')
         seed = resolve_seed(seed)
         design, X = self.learn_design(data)
-        model = self.pymc_model(X, data.y)
+        group = design.clusters(data.values)
+        model = self.pymc_model(X, data.y, group)
         with blaming(f'NUTS could not sample the model "{self.name}"'):
             sampled = Program(model).sample(draws, chains, np.random.default_rng(seed), quick)
-        fit = CustomFit(self, data, design, _samples(model, sampled), {"engine": "nuts", "seed": seed})
+        info = {"engine": "nuts", "seed": seed, "clusters": 0 if group is None else int(group.max()) + 1}
+        fit = CustomFit(self, data, design, _samples(model, sampled), info)
         self._check_predictions(fit, Rows(X[:CHECKED_ROWS]))
         return fit
 

@@ -67,7 +67,8 @@ class CustomFit(BaseFit):
         return {name: np.concatenate(self.draws(name)) for name in self.samples["posterior"]}
 
     def _build(self) -> Any:
-        return self.estimator.pymc_model(self.design.matrix(self.data.values), self.data.y)
+        values = self.data.values
+        return self.estimator.pymc_model(self.design.matrix(values), self.data.y, self.design.clusters(values))
 
     @cached_property
     def model(self) -> Any:
@@ -79,7 +80,9 @@ class CustomFit(BaseFit):
         if self.digest is None:
             return self._build()
         rows, y = self._judged
-        return self.estimator.pymc_model(rows.X, y)
+        count = self.info.get("clusters")
+        group = np.linspace(0, count - 1, len(y)).astype(np.intp) if count else None
+        return self.estimator.pymc_model(rows.X, y, group)
 
     @cached_property
     def predictive(self) -> GraphPredictive:

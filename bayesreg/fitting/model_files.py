@@ -1,6 +1,7 @@
 """A model in a Python file: the user's own, or one of those that come with bayesreg."""
 
 import hashlib
+import inspect
 import sys
 import traceback
 from collections.abc import Iterator
@@ -63,8 +64,12 @@ class ModelFile:
             raise InputError(f"{path.name} has no function build(X, y): add one that returns a pm.Model.")
         return file
 
-    def __call__(self, X: Array, y: Array) -> Any:
-        return _run(self).build(X, y)
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(_run(self).build)
+
+    def __call__(self, X: Array, y: Array, **more: Any) -> Any:
+        return _run(self).build(X, y, **more)
 
 
 @cache

@@ -20,6 +20,8 @@ from bayesreg.noise.base import Noise, NoiseChain, Parameters, Sampler, SigmaPri
 SCALE, WIDTH, STEP, FIRST_WEIGHT = range(4)
 TRAJECTORY = 1.7  # a little over a quarter turn of the Hamiltonian orbit
 MOST_STEPS = 20
+# On x . g: a row's sd stays within about 1,000 times of sigma, or rows that can be fitted exactly would have none.
+LIMIT = 7.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Varying(Noise):
         # Non-centred, because constant noise, where the scale is 0, is a real possibility.
         unit = pm.Normal("noise_z", dims="noise_feature")
         g = pm.Deterministic("noise_w", scale * unit, dims="noise_feature")
-        return pm.Normal("y", mu, sd * pm.math.exp(X @ g), **observed)
+        return pm.Normal("y", mu, sd * pm.math.exp(pm.math.clip(X @ g, -LIMIT, LIMIT)), **observed)
 
     def sampler(self, X: Array) -> Sampler:
         """It works along X's singular vectors, where the weights are all but independent."""
@@ -61,7 +63,7 @@ class Varying(Noise):
         return Sampler(_refresh, start, parameters, features=(U * d).T)
 
     def spread(self, parameters: Parameters, X: Array) -> Array:
-        return np.exp(np.clip(parameters["noise_w"] @ X.T, -50, 50))
+        return np.exp(np.clip(parameters["noise_w"] @ X.T, -LIMIT, LIMIT))
 
 
 def _width(X: Array) -> float:
@@ -73,8 +75,9 @@ def _log_likelihood(log_spreads: Array, stretch: float, squares: Array, precisio
     """With the log spreads stretched by a factor. `squares` holds (residual / sigma)². Fills `precisions`."""
     total = 0.0
     for i in range(len(precisions)):
-        precisions[i] = quick_exp(-2 * stretch * log_spreads[i])
-        total -= stretch * log_spreads[i] + squares[i] * precisions[i] / 2
+        log_spread = min(max(stretch * log_spreads[i], -LIMIT), LIMIT)
+        precisions[i] = quick_exp(-2 * log_spread)
+        total -= log_spread + squares[i] * precisions[i] / 2
     return total
 
 
@@ -114,7 +117,7 @@ def _hamiltonian_move(rng: Generator, chain: NoiseChain, g: Array, rate: float) 
         log_likelihood = _log_likelihood(log_spreads, 1.0, squares, chain.precisions)
         gain += log_likelihood * ((turn == steps) - (turn == 0))
         for i in range(len(slopes)):
-            slopes[i] = squares[i] * chain.precisions[i] - 1
+            slopes[i] = squares[i] * chain.precisions[i] - 1 if abs(log_spreads[i]) < LIMIT else 0.0
         for j in range(count):
             feature = chain.features[j]
             gradient = 0.0

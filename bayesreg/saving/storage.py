@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,7 +45,10 @@ def write(path: str | os.PathLike[str], tree: xr.DataTree, record: Any, arrays: 
 
     # In memory first, since HDF5 crashes on a full disk. And as bytes, since Python can crash on collecting a view of
     # a BytesIO that a traceback has kept alive.
-    content = bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
+    # Under a Dask client, xarray would ask the cluster for a lock on that memory, and fail.
+    dask = sys.modules.get("dask")
+    with dask.config.set(scheduler="synchronous") if dask else nullcontext():
+        content = bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
     with staged(Path(path).parent) as scratch:
         (scratch / Path(path).name).write_bytes(content)
 

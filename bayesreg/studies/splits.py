@@ -15,6 +15,7 @@ import numpy as np
 from bayesreg.common.arrays import Array, Indices, subsample
 from bayesreg.common.errors import InputError, require_count
 from bayesreg.tables.data import Column, Data
+from bayesreg.terms.dependence import stretches
 
 # A series' first third is only ever trained on. The rest is forecast in a few long stretches, since short ones would
 # measure only the easy first steps ahead.
@@ -47,8 +48,7 @@ def clusters(data: Data) -> Indices:
     if data.groups is not None:
         return _numbered(data.values[:, data.groups])
     if data.time is not None:
-        blocks = np.ceil(np.sqrt(len(data.y)))
-        return _numbered(_rows_before(data) * blocks // len(data.y))
+        return stretches(data.values[:, data.time])
     return np.arange(len(data.y))
 
 

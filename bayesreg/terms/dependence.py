@@ -78,6 +78,12 @@ class Series:
         return np.where(np.isclose(steps, whole, rtol=0, atol=CALENDAR_SLACK), whole, steps)
 
 
+def stretches(times: Array) -> Indices:
+    """Number n rows by sqrt(n) stretches of time, so that both the stretches' number and their length grow with n."""
+    rows_before = np.searchsorted(np.sort(times), times)
+    return np.unique(rows_before * np.ceil(np.sqrt(len(times))) // len(times), return_inverse=True)[1]
+
+
 def carried_and_spread(rho: Array | float, gaps: Array) -> tuple[Array, Array]:
     """e_i = carried * e_before + spread * (new noise). The spread is 1 after one step, and grows with the gap."""
     carried = rho**gaps

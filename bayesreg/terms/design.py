@@ -18,7 +18,7 @@ from bayesreg.common.errors import InputError
 from bayesreg.tables.columns import encode
 from bayesreg.tables.data import Column, Data
 from bayesreg.terms.bases import Basis
-from bayesreg.terms.dependence import Grouping, Series
+from bayesreg.terms.dependence import Grouping, Series, stretches
 from bayesreg.terms.expansion import Expansion
 from bayesreg.terms.levels import Levels
 from bayesreg.terms.request import Resolved, Terms, resolve
@@ -189,6 +189,12 @@ class Design:
 
     def rows_of(self, data: Data) -> Rows:
         return self.rows(data.values, data.weights)
+
+    def clusters(self, values: Array) -> Indices | None:
+        """For training rows, their groups or else their stretches of time. None where the rows are independent."""
+        if self.series:
+            return stretches(values[:, self.series.column])
+        return self.grouping.of(values) if self.grouping else None
 
     def transform(self, X: Any) -> Array:
         """The design matrix of new rows in the user's units: what `pm.set_data` wants for "X"."""

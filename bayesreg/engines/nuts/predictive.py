@@ -13,11 +13,12 @@ from pytensor.graph import graph_replace
 from bayesreg.common.arrays import Array, Indices
 from bayesreg.engines.nuts.templates import COMPILING, Compilations, Template
 from bayesreg.predictions.base import Predictive
+from bayesreg.terms.dependence import NEW_GROUP
 from bayesreg.terms.rows import Rows
 
 
 class Predictor:
-    """Functions of (*numbers, X, y, *one draw), each compiled when it is first needed."""
+    """Functions of (*numbers, X, y, group, *one draw), each compiled when it is first needed."""
 
     def __init__(self, template: Template) -> None:
         self.inputs = template.inputs + template.variables
@@ -53,23 +54,30 @@ class GraphPredictive(Predictive):
     draws: dict[str, Array]  # of each free variable, along its first axis
     counts: bool
     binary: bool
+    new_group: int = 0  # the number that stands for a group which the training rows lack
 
     @classmethod
     def of(cls, model: pm.Model, draws: dict[str, Array]) -> "GraphPredictive":
         X = pt.dmatrix()
         y = pt.dvector()
+        group = pt.lvector()
+        swaps = {model["X"]: X}
+        new_group = 0
+        if "group" in [variable.name for variable in model.data_vars]:
+            swaps[model["group"]] = group.astype(model["group"].dtype)
+            new_group = int(model["group"].get_value().max()) + 1
         with COMPILING:
             free = {variable: variable.type() for variable in model.free_RVs}
-            mu, target = graph_replace([model["mu"], model["y"]], free | {model["X"]: X}, strict=False)
+            mu, target = graph_replace([model["mu"], model["y"]], free | swaps, strict=False)
             target = change_dist_size(target, (X.shape[0],))
             # The likelihood is added last, so that the numbers are the model's alone and owe nothing to PyMC's version.
-            template, numbers = Template.of([X, y, *free.values()], [mu, target])
+            template, numbers = Template.of([X, y, group, *free.values()], [mu, target])
             mu, target = template.outputs
             template = replace(template, outputs=[mu, pm.logp(target, y), target])
         free_draws = {variable.name: draws[variable.name] for variable in free}
         counts = model["y"].dtype in pm.vartypes.discrete_types
         binary = isinstance(model["y"].owner.op, pm.Bernoulli)
-        return cls(PREDICTORS[template], numbers, free_draws, counts, binary)
+        return cls(PREDICTORS[template], numbers, free_draws, counts, binary, new_group)
 
     @property
     def discrete(self) -> bool:
@@ -84,7 +92,10 @@ class GraphPredictive(Predictive):
     def _at_each_draw(self, function: Any, rows: Rows, y: Array | None = None) -> Array:
         X = np.array(rows.X, order="C")
         y = np.zeros(len(rows)) if y is None else np.array(y, dtype=float)
-        given = partial(function, *self.numbers, X, y)
+        group = np.full(len(rows), self.new_group, dtype=np.int64)
+        if rows.group is not None:
+            np.copyto(group, rows.group, where=rows.group != NEW_GROUP)
+        given = partial(function, *self.numbers, X, y, group)
         variables = [np.array(values, order="C") for values in self.draws.values()]
         results = np.empty((len(self), len(rows)))
         for index in range(len(self)):
