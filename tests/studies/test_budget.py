@@ -122,7 +122,7 @@ def test_rows_that_stand_for_several_give_least_squares_own_variance():
     weights = np.tile([0.5, 2], 10_000)
     y = X[:, 0] + np.random.default_rng(1).normal(size=20_000) / np.sqrt(weights)
     fit = RIDGE.fit(X, y, weights=weights)
-    budget = budget_for(fit, fit, seconds=0.1)
+    budget = budget_for(fit, fit, seconds=0.3)
     assert budget["noise"] == pytest.approx(np.mean(1 / weights), rel=0.05)
     assert budget["variance"] == pytest.approx(3 / weights.sum(), rel=0.2)
 

@@ -2,7 +2,7 @@
 
     test error = noise + bias² + variance
 
-A figure is the median over the truths, and its interval is their spread.
+A figure is the middle of those for the truths, and its interval is their spread.
 """
 
 from dataclasses import dataclass
@@ -47,13 +47,15 @@ class Simulator:
         doubt = np.vecdot(emphasis - 1 / plan.test_points, scorer.squares_of_mean(refits[plan.rows]))
         distances = scorer.spread_of_posterior(self.model.fit)
 
+        # The variances differ mostly by the simulation's chance, which is skewed, so their median would run low.
+        mean_variance = max(variance.mean(), 0)
         # Medians do not add up, so the curve is made to pass through the sum of the parts.
-        total = _median(noise) + _median(bias2) + _median(variance)
+        total = _median(noise) + _median(bias2) + mean_variance
         curve = total + self._never_rising(np.mean(errors - today, axis=1))
         return {
             **_with_interval("noise", _median(noise), noise, prob),
             **_with_interval("bias2", _median(bias2), np.maximum(bias2 + doubt, 0), prob),
-            **_with_interval("variance", _median(variance), np.maximum(variance, 0), prob),
+            **_with_interval("variance", mean_variance, np.maximum(variance, 0), prob),
             **_with_interval("posterior_variance", distances.mean(), distances, prob),
             **_with_interval("test_error", curve, errors + doubt, prob),
             **_with_interval("gain", 1 - curve / total, 1 - errors / today, prob),
