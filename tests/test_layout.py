@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
+from itertools import chain
 
 import pytest
 from packaging.requirements import Requirement
@@ -16,6 +17,7 @@ import bayesreg as br
 # A module may import from its own layer and from those below it.
 LAYERS = [
     "__main__ cli",
+    "lab",
     "analysis",
     "pages",
     "studies",
@@ -71,7 +73,7 @@ def test_every_public_name_loads():
 
 def test_every_imported_package_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    requirements = project["dependencies"] + project["optional-dependencies"]["cluster"]
+    requirements = chain(project["dependencies"], *project["optional-dependencies"].values())
     declared = {canonicalize_name(Requirement(requirement).name) for requirement in requirements}
     paths = [*MODULES.values(), *(ROOT / "models").glob("*.py"), *(ROOT / "reports").glob("*.py")]
     imported = {name.split(".")[0] for path in paths for name in imports(path)}

@@ -73,6 +73,10 @@ def parser() -> Parser:
     predict.add_argument("--prob", type=float, default=0.9, help="the intervals' level (default: 0.9)")
     predict.add_argument("--model", metavar="FILE.py", help="the model's file, for a fit of your own model")
 
+    lab = commands.add_parser("lab", help="open the live lab in your browser")
+    lab.add_argument("--port", type=_at_least(0), default=0, metavar="N", help="default: any that is free")
+    lab.add_argument("--no-browser", action="store_true", help="only print the lab's address")
+
     for command in (report, predict):
         add = command.add_argument_group("reading the table", "Each is worked out unless it is given.").add_argument
         add("--sheet", help="a workbook's sheet, by name or number from 1")

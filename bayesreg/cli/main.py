@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
 
 from bayesreg.cli.arguments import parser
+from bayesreg.cli.lab import lab
 from bayesreg.cli.signals import Terminated, stoppable
 from bayesreg.cli.terminal import say
 from bayesreg.common.errors import InputError
@@ -53,6 +54,8 @@ def main(argv: Sequence[str] | None = None, guard: Callable[[], AbstractContextM
         with guard():
             if arguments.command == "report":
                 _report(arguments, shlex.join(["bayesreg", *argv]))
+            elif arguments.command == "lab":
+                lab(arguments)
             else:
                 _predict(arguments)
             sys.stdout.flush()
