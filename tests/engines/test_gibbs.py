@@ -6,7 +6,7 @@ import arviz as az
 import numpy as np
 import pytest
 from scipy import stats
-from support import SINE, simulate, standardised
+from support import SINE, assert_same_posterior, simulate, standardised
 
 import bayesreg as br
 from bayesreg.engines import running
@@ -134,3 +134,11 @@ for prior in br.Ridge(), br.Lasso():
 assert not {"pymc", "pytensor", "nutpie", "matplotlib"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("prior", [br.Lasso(), br.Horseshoe()], ids=["lasso", "horseshoe"])
+def test_many_turns_on_a_tridiagonal_give_the_posterior_of_a_few_on_cholesky_factors(prior, monkeypatch):
+    X, y = simulate(6, 50, noise=30)
+    ours = br.Regression(prior).fit(X, y, draws=2000).idata.posterior
+    monkeypatch.setattr(gibbs, "_plan", lambda *_: np.array([4, 4], dtype=np.intp))
+    assert_same_posterior(ours, br.Regression(prior).fit(X, y, draws=8000).idata.posterior, ("sigma", "scale"))

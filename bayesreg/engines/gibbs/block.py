@@ -17,6 +17,10 @@ from bayesreg.common.kernel_tools import helper
 from bayesreg.engines.compiled import add_multiple, cholesky, dot, multiple, outer_gram
 from bayesreg.engines.gibbs.metropolis import RELAXATION, accept, adapt, log_hyperprior, walk
 from bayesreg.engines.gibbs.state import SCALE, SIGMA, Chain, Scratch, Spectrum
+from bayesreg.engines.gibbs.tridiagonal import log_normal_density, tridiagonalise
+
+# From this many turns on, K is first made tridiagonal. The scale must then change K by no more than a factor.
+MANY_TURNS = 8
 
 
 @helper
@@ -60,10 +64,9 @@ def _solve(U: Array, x: Array) -> None:
 
 
 @helper
-def _log_marginal(data: Spectrum, precision: Array, sigma: float, scratch: Scratch, U: Array) -> float:
-    """log p(y | sigma, precisions). It leaves U with U'U = K + sigma² I."""
+def _log_normal_density(data: Spectrum, factor: float, sigma: float, scratch: Scratch, U: Array) -> float:
+    """Of z, by a Cholesky factor. It leaves U with U'U = K + sigma² I."""
     rank = len(data.z)
-    factor = _build_K(data, precision, scratch)
     for k in range(rank):
         multiple(U[k, k:], factor, scratch.K[k, k:], rank - k)
         U[k, k] += sigma**2
@@ -73,8 +76,7 @@ def _log_marginal(data: Spectrum, precision: Array, sigma: float, scratch: Scrat
     whitened = scratch.first
     multiple(whitened, 1.0, data.z, rank)
     _solve_transposed(U, whitened)
-    outside_the_columns = -(data.dof - rank) * math.log(sigma) - data.rss / (2 * sigma**2)
-    total = outside_the_columns - dot(whitened, whitened, rank) / 2
+    total = -dot(whitened, whitened, rank) / 2
     for k in range(rank):
         total -= math.log(U[k, k])
     return total
@@ -127,6 +129,7 @@ def move_block(
     current = -math.inf  # the log posterior of log sigma and log scale, less log sigma
     ours = 0  # which of the two roots belongs to the current state
     moved = False
+    banded = turns >= MANY_TURNS
     for turn in range(turns + 1):  # turn 0 only evaluates the current state
         move = SCALE if turn % 2 else SIGMA
         sigma = chain.hyper[SIGMA]
@@ -141,7 +144,15 @@ def move_block(
                 continue
 
         proposed = precisions(chain.latents, scale, constants, chain.precision)
-        proposed += _log_marginal(data, chain.precision, sigma, scratch, scratch.roots[1 - ours])
+        factor = _build_K(data, chain.precision, scratch)
+        if banded:
+            if turn == 0:
+                tridiagonalise(data, scratch)
+            proposed += log_normal_density(scratch.bands, factor, sigma)
+        else:
+            proposed += _log_normal_density(data, factor, sigma, scratch, scratch.roots[1 - ours])
+        # What lies outside the columns' span is noise alone.
+        proposed -= (data.dof - len(data.z)) * math.log(sigma) + data.rss / (2 * sigma**2)
         proposed += log_hyperprior(sigma, scale, data) - math.log(sigma)
         accepted = turn == 0 or accept(rng, proposed - current)
         if accepted:
@@ -153,7 +164,10 @@ def move_block(
         if turn > 0:
             adapt(chain.collapsed_steps, move, accepted, rate)
 
+    precisions(chain.latents, chain.hyper[SCALE], constants, chain.precision)
+    if banded:
+        factor = _build_K(data, chain.precision, scratch)
+        current = _log_normal_density(data, factor, chain.hyper[SIGMA], scratch, scratch.roots[ours])
     if current > -math.inf:
-        precisions(chain.latents, chain.hyper[SCALE], constants, chain.precision)
         relaxation = 0.0 if moved else RELAXATION  # the old weights can be leant against only if nothing has moved
         _draw_weights(rng, data, chain, scratch, scratch.roots[ours], chain.hyper[SIGMA], relaxation)

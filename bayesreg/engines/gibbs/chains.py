@@ -10,7 +10,7 @@ from bayesreg.common.parallel import one_blas_thread
 from bayesreg.engines import exact
 from bayesreg.engines.compiled import LOG_DENSITY, PRECISIONS, REFRESH, compile_function
 from bayesreg.engines.convergence import MIN_ESS, has_mixed
-from bayesreg.engines.gibbs.kernel import COLUMNS, DIRECTIONS, Schedule, advance
+from bayesreg.engines.gibbs.kernel import COLUMNS, COLUMNS_ALONE, DIRECTIONS, Schedule, advance
 from bayesreg.engines.gibbs.state import SCALE, SIGMA, Chain, Record, Scratch, Spectrum
 from bayesreg.engines.problem import Draws, Problem, Reduced
 from bayesreg.engines.running import run_chains
@@ -20,6 +20,7 @@ type Method = Literal["directions", "columns", "block"]
 WARMUP = 150
 ADAPTATION = 0.15
 MAX_THINNING = 64
+SWEEPS = (COLUMNS_ALONE, COLUMNS_ALONE, COLUMNS) * 2
 MAX_SECONDS = 120  # estimated, never measured: the draws must depend on the seed alone
 # Past numba's dispatcher, which would spend longer typing the arguments than a short chain takes to run.
 _advance = advance.get_overload(advance.signatures[0])
@@ -46,15 +47,19 @@ def choose_method(problem: Problem, sigma: float, scale: float) -> Method:
     return "columns" if softest > 0.25 * average else "directions"
 
 
-def _plan(method: Method, data: Reduced) -> Indices:
+def _plan(method: Method, problem: Problem) -> Indices:
+    rank = len(problem.data.d)
+    columns = problem.data.columns
     if method == "directions":
         steps = [DIRECTIONS]
     elif method == "columns":
         steps = [COLUMNS]
-    elif data.columns > 2 * len(data.d):
-        steps = [4]  # on wide data, sigma mixes only through a block's turns
-    else:
+    elif columns <= 2 * rank:
         steps = [0, 2]  # a block without turns is cheap, and can over-relax
+    elif problem.prior.scales_linearly and (problem.prior.spiky or columns > 8 * rank):
+        steps = [20]  # on wide data, sigma mixes only through a block's turns
+    else:
+        steps = [4]
     return np.array(steps, dtype=np.intp)
 
 
@@ -84,8 +89,15 @@ class Chains:
     def use(self, method: Method) -> None:
         self.method = method
         self.cost = seconds_per_iteration(method, self.problem.data)
-        self.plan = _plan(method, self.problem.data)
+        self.plan = _plan(method, self.problem)
+        self.steps_per_draw = 1
         self.spectrum = Spectrum.of(self.problem, square=method == "directions")
+
+    def add_sweeps(self) -> None:
+        """A spiky prior's latents and weights hold each other still. Cheap sweeps between the blocks loosen them."""
+        self.plan = np.array([*self.plan, *SWEEPS], dtype=np.intp)
+        self.steps_per_draw = len(self.plan)
+        self.cost += len(SWEEPS) * 1e-7 * self.problem.data.columns
 
     def run(self, draws: int, thin: int = 1, *, adaptation: float = 0.0, alone: bool = False) -> Draws:
         """`alone` says that this fit has the machine to itself: it then uses threads and shows progress."""
@@ -98,7 +110,8 @@ class Chains:
 
         def advance_one(chain: int, some: slice) -> None:
             scratch = Scratch.of_size(block_rank, columns)
-            schedule = Schedule(self.plan, some.start * thin, thin, adaptation)
+            steps = thin * self.steps_per_draw
+            schedule = Schedule(self.plan, some.start * steps, steps, adaptation)
             record = Record(w[chain, some], hyper[chain, some], latents[chain, some])
             _advance(self.rngs[chain], *self.prior, self.spectrum, self.chains[chain], scratch, schedule, record)
 
@@ -117,6 +130,8 @@ def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, 
     with one_blas_thread():
         runner = Chains(problem, chains, rng)
         if not quick:
+            if problem.prior.spiky and runner.method == "block" and len(runner.plan) == 1:
+                runner.add_sweeps()
             runner.warm_up(WARMUP, alone=True)
             return _until_mixed(runner, draws)
         # Chains start close by, so the warm-up is mostly for tuning the moves of sigma and scale, if they move.

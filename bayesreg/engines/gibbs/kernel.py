@@ -25,6 +25,7 @@ from bayesreg.engines.gibbs.sweeps import sweep_columns, sweep_directions
 # A plan's steps. Any number from 0 up is a block, with that many turns.
 DIRECTIONS = -1
 COLUMNS = -2
+COLUMNS_ALONE = -3  # with no move of sigma and scale after it
 
 
 class Schedule(NamedTuple):
@@ -70,12 +71,12 @@ def advance(
             step = schedule.plan[iteration % len(schedule.plan)]
             if step == DIRECTIONS:
                 sweep_directions(rng, data, chain, scratch, chain.hyper[SIGMA])
-            elif step == COLUMNS:
+            elif step in (COLUMNS, COLUMNS_ALONE):
                 sweep_columns(rng, data, chain, scratch, chain.hyper[SIGMA])
             else:
                 move_block(rng, precisions, constants, data, chain, scratch, step, schedule.rate)
 
-            if data.learns_sigma or data.learns_scale:
+            if step != COLUMNS_ALONE and (data.learns_sigma or data.learns_scale):
                 walker = SCALE if iteration % 2 else SIGMA
                 move_hyper(rng, log_density, constants, data, chain, scratch, walker, schedule.rate)
             iteration += 1

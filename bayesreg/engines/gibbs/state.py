@@ -81,6 +81,23 @@ class Chain(NamedTuple):
         )
 
 
+class Bands(NamedTuple):
+    """K, with z as its border, in tridiagonal form; and the room in which LAPACK makes that."""
+
+    diagonal: Vector
+    beside: Vector
+    bordered: Matrix
+    reflectors: Vector
+    work: Vector
+    sizes: FortranIntegers
+
+    @classmethod
+    def of_size(cls, size: int) -> "Bands":
+        work = np.empty(32 * size)
+        sizes = np.array([size, len(work), 0], dtype=np.int32)
+        return cls(np.zeros(size), np.zeros(size), np.zeros((size, size)), np.zeros(size), work, sizes)
+
+
 class Scratch(NamedTuple):
     """Room to work in. With R = diag(d) V, the block move needs K = R diag(1 / precision) R'."""
 
@@ -91,6 +108,7 @@ class Scratch(NamedTuple):
     K_precision: Vector  # the precisions that K was built for
     roots: Cube  # two Cholesky factors: the current state's, and a proposal's
     sizes: FortranIntegers
+    bands: Bands
 
     @classmethod
     def of_size(cls, rank: int, columns: int) -> "Scratch":
@@ -102,6 +120,7 @@ class Scratch(NamedTuple):
             K_precision=np.full(columns, np.nan),  # K is not built yet
             roots=np.zeros((2, rank, rank)),
             sizes=np.array([rank, columns, 0], dtype=np.int32),
+            bands=Bands.of_size(rank + 1),
         )
 
 
