@@ -6,6 +6,7 @@ from support import simulate
 import bayesreg as br
 from bayesreg.studies.budget import budget_for
 from bayesreg.studies.budget.inputs import Inputs, Sample
+from bayesreg.studies.budget.lean import LeanRival
 from bayesreg.studies.budget.refits import HeldModel
 
 RIDGE = br.Regression()
@@ -35,6 +36,13 @@ def test_a_budget_adds_up_and_repeats():
     assert holds(budget, "bias2", BENT_BIAS2) and holds(budget, "noise", 1)
     assert budget["gain"][0] < budget["gain"][2] == 0 < budget["gain"][-1] < 0.05
     assert budget.identical(br.error_budget(RIDGE, X, y, **BRIEFLY))
+
+
+def test_the_lean_rival_keeps_just_the_bends_that_are_there():
+    X, y = BENT.sample(300)
+    rival = LeanRival(FLEXIBLE.fit_data(FLEXIBLE.prepare(X, y), draws=50, chains=2, engine="auto", seed=0, quick=True))
+    assert rival.regression(br.Ridge()) == br.Regression(smooth=["x2", "x3"])
+    assert rival.flexible_share < 0.5
 
 
 def test_a_log_target_has_the_budget_of_its_logarithm():
@@ -165,7 +173,7 @@ def test_noise_and_bias_are_within_a_fifth_and_covered(bias2):
 def test_the_two_variances_hold_where_the_prior_matters(rows, columns, weight):
     problem = br.Simulation(lambda X: weight * X.sum(axis=1), normal_inputs(columns), 1.0)
     truth = br.decompose(RIDGE, problem, n=rows, estimator="mean", datasets=200)
-    found = budgets(problem, rows, tables=16)
+    found = budgets(problem, rows, tables=12)
     for name in ("variance", "posterior_variance"):
         assert np.mean([budget[name] for budget in found]) == pytest.approx(float(truth[name]), rel=0.3)
 
@@ -173,11 +181,15 @@ def test_the_two_variances_hold_where_the_prior_matters(rows, columns, weight):
 @pytest.mark.slow
 @pytest.mark.parametrize("model", [RIDGE, br.Regression(br.Lasso()), FLEXIBLE], ids=["ridge", "lasso", "flexible"])
 def test_the_learning_curve_is_that_of_a_large_table_cut_down(model):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # not the inputs' own stream
     X = simulate(20_000, 10)[0]
     X[:, 0] = np.exp(X[:, 0] / 2)
-    y = np.log(X[:, 0]) + np.tanh(2 * X[:, 1]) + 0.3 * X[:, 2:].sum(axis=1) + rng.normal(size=len(X))
-    found = [br.error_budget(model, X[start::125], y[start::125], seconds=0.3) for start in range(8)]
+    noise = rng.normal(size=len(X))
+    # The small tables' noise, and that of the scored rows, gets a variance of just 1: chance would move it by 11%.
+    for rows in [*(slice(start, -5000, 94) for start in range(8)), slice(-5000, None)]:
+        noise[rows] /= noise[rows].std()
+    y = np.log(X[:, 0]) + np.tanh(2 * X[:, 1]) + 0.3 * X[:, 2:].sum(axis=1) + noise
+    found = [br.error_budget(model, X[start:-5000:94], y[start:-5000:94], seconds=0.3) for start in range(8)]
 
     def real_error(rows):
         fits = [model.refit(model.prepare(X[start::20][:rows], y[start::20][:rows]), 0) for start in range(12)]

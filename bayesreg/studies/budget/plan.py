@@ -14,6 +14,7 @@ MOST_ROWS = 3000
 ROWS_PER_COLUMN = 10
 FEWEST_GROUPS = 30
 MOST_TABLES = 40
+PATIENCE = 3  # seconds. Only a model that is slower than this gets a study too small for steady figures
 SHARE_OF_A_REFIT = 0.25  # what a run of the sampler costs here, as its chains are short
 
 
@@ -28,7 +29,7 @@ class Plan:
 
     @classmethod
     def of(cls, fit: Fit, flexible: Fit, seconds: float) -> "Plan":
-        """The largest that fits in the time, or else the smallest that still gives intervals."""
+        """The largest that fits in the time, or else the smallest that is sound."""
         rows = len(fit.data.y)
         most_rows = max(MOST_ROWS, ROWS_PER_COLUMN * len(fit.design.kept))
         if fit.data.groups is not None:
@@ -38,8 +39,10 @@ class Plan:
             options = [(99 if tables > 4 else 39, 1, tables) for tables in range(MOST_TABLES, 2, -1)]
         else:
             options = [(39, 3, tables) for tables in range(MOST_TABLES, 7, -1)]
-            options += [(19, 3, tables) for tables in range(14, 2, -1)] + [(9, 1, 3)]
+            options += [(19, 3, tables) for tables in range(14, 4, -1)] + [(19, 2, 4)]
         plans = [cls(rows, most_rows, *option, test_points) for option in options]
+        if plans[-1].seconds(fit, flexible) > max(seconds, PATIENCE):
+            return cls(rows, most_rows, truths=9, teams=1, tables=3, test_points=test_points)
         return next((plan for plan in plans if plan.seconds(fit, flexible) <= seconds), plans[-1])
 
     @property

@@ -17,11 +17,13 @@ from bayesreg.common.hyperpriors import log_half_cauchy, log_half_normal
 from bayesreg.engines.blocks.problem import BlockProblem
 from bayesreg.engines.map.others_held import Held, independent_rows
 from bayesreg.engines.problem import Problem, Reduced
-from bayesreg.fitting.block_training import BlockTraining, HeldTraining
+from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.training import plain_engines, run_engine, shaped
+from bayesreg.predictions.linear import WEIGHTS
 from bayesreg.studies.budget.inputs import Sample
 
+NOT_HELD = (*WEIGHTS, "group_effect", "local")
 DRAWS = 50  # in each of a sampler's two chains
 LOG_RATIOS = np.linspace(-8, 8, 129)  # of scale / sigma, about the table's own
 
@@ -71,8 +73,8 @@ class HeldModel:
 
     @cached_property
     def held(self) -> Held:
-        held = self.fit.held
-        return held.values if isinstance(held, HeldTraining) else {"sigma": np.array([held.sigma])}
+        posterior = self.fit.posterior
+        return {name: np.median(posterior[name], axis=(0, 1))[None] for name in posterior if name not in NOT_HELD}
 
     def on(self, sample: Sample) -> BlockProblem:
         X = self.fit.design.matrix(sample.values)

@@ -13,10 +13,11 @@ from bayesreg.fitting.base import resolve_seed
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.studies.budget.inputs import Inputs
+from bayesreg.studies.budget.lean import LeanRival
 from bayesreg.studies.budget.plan import Plan
 from bayesreg.studies.budget.refits import HeldModel
 from bayesreg.studies.budget.simulation import Simulator
-from bayesreg.studies.budget.truths import Truths, bent_share
+from bayesreg.studies.budget.truths import Truths
 from bayesreg.tables.data import Data
 
 NOT_A_REGRESSION = "An error budget needs a br.Regression. For any other model, use br.decompose on a br.Resampling."
@@ -83,12 +84,12 @@ def budget_for(fit: Fit, flexible_fit: Fit, *, prob: float = 0.9, seed: int = 0,
         raise InputError("The predictors fit the target exactly, so there is no error to account for.")
     plan = Plan.of(fit, flexible_fit, seconds)
     with one_blas_thread():
-        share = bent_share(flexible_fit)
-        truths = Truths.draw(fit, flexible_fit, plan.truths, share, seed)
+        rival = LeanRival(flexible_fit)
+        truths = Truths.draw(fit, rival, plan.truths, seed)
         simulator = Simulator(HeldModel(fit), Inputs.learn(fit.data, seed), truths, plan, generator(seed))
         variables = simulator.run(prob)
     attrs = _meaning(fit.data) | {"prob": prob, "seed": seed, "truths": plan.truths, "datasets": plan.tables}
-    return xr.Dataset(variables, coords={"n": plan.sizes}, attrs=attrs | {"bent_share": share})
+    return xr.Dataset(variables, coords={"n": plan.sizes}, attrs=attrs | {"flexible_share": rival.flexible_share})
 
 
 def _meaning(data: Data) -> dict[str, Any]:
