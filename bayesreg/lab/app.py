@@ -6,7 +6,6 @@ app = marimo.App(width="full", app_title="bayesreg lab", css_file="lab.css")
 
 with app.setup:
     from functools import cache
-    from html import escape
 
     import marimo as mo
 
@@ -37,7 +36,7 @@ def data_controls(forget_clicks):
     rows = mo.ui.slider(steps=settings.ROWS, value=_start.rows, label="rows", on_change=forget_clicks)
     noise = mo.ui.slider(steps=settings.NOISES, value=_start.noise, label="noise", on_change=forget_clicks)
     seed = mo.ui.button(value=1, on_click=lambda last: last + 1, label="New sample", on_change=forget_clicks)
-    upload = mo.ui.file(label="Open a table", on_change=forget_clicks)
+    upload = mo.ui.file(label="Open", on_change=forget_clicks)
     undo = mo.ui.button(on_click=forget_clicks, label="Undo my clicks")
     return noise, rows, seed, source, truth, undo, upload
 
@@ -63,30 +62,40 @@ def uploaded_table(forget_clicks, upload):
         except InputError as _error:
             no_table = str(_error)
     _names = [] if table is None else list(table.columns)
-    x_name = mo.ui.dropdown(_names, value=_names[0] if _names else None, label="x", on_change=forget_clicks)
+    x_name = mo.ui.dropdown(_names, value=_names[-2] if _names else None, label="x", on_change=forget_clicks)
     y_name = mo.ui.dropdown(_names, value=_names[-1] if _names else None, label="y", on_change=forget_clicks)
     return no_table, table, x_name, y_name
 
 
 @app.cell
 def side_panel(basis, lam, learn, noise, prior, rows, seed, size, source, table, truth, undo, upload, x_name, y_name):
-    def _row(control, shown=""):
-        return f'<div class="control">{control}<output>{escape(shown)}</output></div>'
+    # Controls are hidden, never left out: one that shifts its place in the page goes back to its first value.
+    def _row(control, reading="", shown=True):
+        return f'<div class="{"control" if shown else "unused"}">{control}<output>{reading}</output></div>'
 
-    if source.value == "simulated":
-        _data = [_row(truth), _row(rows, f"{rows.value:g}"), _row(noise, f"{noise.value:g}"), _row(seed)]
-    elif table is None:
-        _data = [_row(upload)]
-    else:
-        _data = [_row(upload), _row(x_name), _row(y_name)]
-    _model = [_row(basis), _row(size, str(size.value)), _row(prior), _row(learn)]
-    if not learn.value:
-        _model.append(_row(lam, f"{lam.value:g}"))
-    mo.Html(
-        f'<div class="controls"><h1>Regularization lab</h1><h2>The points</h2>{_row(source)}{"".join(_data)}'
-        f"<p>Click in chart 2 or 3 to add a point, or on a point to remove it.</p>{_row(undo)}"
-        f"<h2>The model</h2>{''.join(_model)}</div>"
-    )
+    _simulated = source.value == "simulated"
+    _has_table = not _simulated and table is not None
+    _parts = [
+        "<h1>Regularization lab</h1>",
+        "<h2>The points</h2>",
+        _row(source),
+        _row(truth, shown=_simulated),
+        _row(rows, f"{rows.value:g}", shown=_simulated),
+        _row(noise, f"{noise.value:g}", shown=_simulated),
+        _row(seed, shown=_simulated),
+        _row(upload, shown=not _simulated),
+        _row(x_name, shown=_has_table),
+        _row(y_name, shown=_has_table),
+        "<p>Click in chart 2 or 3 to add a point, or on a point to remove it.</p>",
+        _row(undo),
+        "<h2>The model</h2>",
+        _row(basis),
+        _row(size, size.value),
+        _row(prior),
+        _row(learn),
+        _row(lam, f"{lam.value:g}", shown=not learn.value),
+    ]
+    mo.Html(f'<div class="controls">{"".join(_parts)}</div>')
     return
 
 

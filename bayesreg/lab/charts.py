@@ -12,11 +12,12 @@ from bayesreg.common.arrays import Array
 WIDTH = 340
 HEIGHT = 200
 # The edges of the plotting area. In SVG, y runs downward.
-LEFT = 46
+LEFT = 52
 RIGHT = WIDTH - 14
 TOP = 7
 BOTTOM = HEIGHT - 30
-LONGEST_NAME = 28
+LONGEST_NAME = 24
+SQUEEZED = 26  # the height of a strip in which the axis is logarithmic
 
 type Limits = tuple[float, float]
 
@@ -59,7 +60,7 @@ def _ticks(limits: Limits, whole: bool = False) -> dict[float, str]:
 def _label(value: float) -> str:
     plain = f"{value:.10g}"
     scientific = np.format_float_scientific(value, precision=9, trim="-", exp_digits=1).replace("+", "")
-    shortest = plain if len(plain) <= 6 else min(plain, scientific, key=len)
+    shortest = plain if len(plain.lstrip("-")) <= 5 else min(plain, scientific, key=len)
     return shortest.replace("-", "−")
 
 
@@ -79,19 +80,44 @@ class Chart:
         self.x_name = x_name
         self.y_name = y_name
         self.x_ticks = _ticks(x_limits)
+        # The part of the y axis that is linear, and the heights of its ends.
+        self.linear = y_limits
+        self.floor = BOTTOM
+        self.ceiling = TOP
         self.marks: list[str] = []
         self.legend: list[str] = []
 
     def count_along_x(self) -> None:
         self.x_ticks = _ticks(self.x_limits, whole=True)
 
+    def keep_readable(self, usual: Limits) -> None:
+        """Squeeze whatever lies far beyond `usual` into a grey strip: a wild curve would flatten all the rest."""
+        low, high = self.y_limits
+        far = usual[1] - usual[0]
+        if low < usual[0] - far:
+            low = usual[0]
+            self.floor = BOTTOM - SQUEEZED
+        if high > usual[1] + far:
+            high = usual[1]
+            self.ceiling = TOP + SQUEEZED
+        self.linear = (low, high)
+
     def _across(self, x: Any) -> Any:
         low, high = self.x_limits
         return LEFT + (np.asarray(x) - low) / (high - low) * (RIGHT - LEFT)
 
     def _down(self, y: Any) -> Any:
-        low, high = self.y_limits
-        return BOTTOM - (np.asarray(y) - low) / (high - low) * (BOTTOM - TOP)
+        stretched_ends = self._stretched([self.y_limits[0], *self.linear, self.y_limits[1]])
+        stretched_ends += [-1e-9, 0, 0, 1e-9]  # so that they rise strictly, even where nothing is squeezed
+        heights = [BOTTOM, self.floor, self.ceiling, TOP]
+        return np.interp(self._stretched(y), stretched_ends, heights, left=HEIGHT, right=0)
+
+    def _stretched(self, y: Any) -> Any:
+        """From 0 to 1 over the linear part, and growing as a logarithm beyond it."""
+        low, high = self.linear
+        share = (np.asarray(y) - low) / (high - low)
+        within = np.clip(share, 0, 1)
+        return within + np.arcsinh(share - within)
 
     def _places(self, x: Any, y: Any) -> list[str]:
         pairs = zip(self._across(x).tolist(), self._down(y).tolist(), strict=True)
@@ -122,7 +148,12 @@ class Chart:
 
     def _axes(self) -> str:
         parts = []
-        for value, label in _ticks(self.y_limits).items():
+        y_ticks = _ticks(self.linear)
+        for top, bottom, end in [(self.floor, BOTTOM, self.y_limits[0]), (TOP, self.ceiling, self.y_limits[1])]:
+            if bottom > top:
+                parts.append(f'<path class="squeezed" d="M{LEFT},{top}H{RIGHT}V{bottom}H{LEFT}Z"/>')
+                y_ticks[end] = _label(end)
+        for value, label in y_ticks.items():
             down = self._down(value)
             parts.append(f'<path class="grid" d="M{LEFT},{down:.1f}H{RIGHT}"/>')
             parts.append(_text(label, LEFT - 5, down + 4, "end"))
@@ -135,8 +166,11 @@ class Chart:
     def html(self, title: str, clickable: bool = False) -> str:
         parts = [self._axes(), *self.marks]
         if clickable:
-            limits = " ".join(repr(float(limit)) for limit in (*self.x_limits, *self.y_limits))
-            area = f'x="{LEFT}" y="{TOP}" width="{RIGHT - LEFT}" height="{BOTTOM - TOP}"'
+            limits = " ".join(repr(float(limit)) for limit in (*self.x_limits, *self.linear))
+            area = f'x="{LEFT}" y="{self.ceiling}" width="{RIGHT - LEFT}" height="{self.floor - self.ceiling}"'
             parts.append(f'<rect class="clickable" {area} data-limits="{limits}"/>')
         opening = f'<svg class="chart" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{escape(title)}">'
-        return f'{opening}{"".join(parts)}</svg><div class="legend">{"".join(self.legend)}</div>'
+        legend = "".join(self.legend)
+        if self.linear != self.y_limits:
+            legend += "<span>(in grey, the axis is squeezed)</span>"
+        return f'{opening}{"".join(parts)}</svg><div class="legend">{legend}</div>'

@@ -20,7 +20,7 @@ def board(results: Results) -> str:
     """All six panels, and any notes on how the table was read."""
     limits = _shared_limits(results)
     panels = [
-        _prior(results, limits),
+        _prior(results),
         _map(results, limits),
         _posterior(results, limits),
         _weights(results),
@@ -43,17 +43,23 @@ def _panel(name: str, title: str, chart: Chart, sentence: str, clickable: bool =
 
 def _shared_limits(results: Results) -> Limits:
     """The MAP and the posterior share an axis, so that their bands can be compared. Others widen it if they must."""
-    columns = ["lower", "upper", "mu_lower", "mu_upper"]
+    columns = ["mean", "lower", "upper", "mu_lower", "mu_upper"]
     if results.has_map:
         columns += ["map_lower", "map_upper"]
-    shown = [results.points.y, results.predictions[columns].to_numpy()]
-    if results.truth is not None:
-        shown += [results.truth, np.array([-2, 2])]  # room for any truth, which keeps the axis still
-    return limits_around(*shown)
+    return limits_around(_usual_limits(results), results.predictions[columns].to_numpy())
+
+
+def _usual_limits(results: Results) -> Limits:
+    """Those of the points. A simulation's have room for any truth, which keeps the axis still."""
+    if results.truth is None:
+        return limits_around(results.points.y)
+    return limits_around(results.points.y, [-2, 2])
 
 
 def _curve_chart(results: Results, limits: Limits) -> Chart:
-    return Chart(results.points.span, limits, results.points.x_name, results.points.y_name)
+    chart = Chart(results.points.span, limits, results.points.x_name, results.points.y_name)
+    chart.keep_readable(_usual_limits(results))
+    return chart
 
 
 def _add_truth(chart: Chart, results: Results) -> None:
@@ -73,8 +79,10 @@ def _catch(share: float | None) -> str:
     return f"It aims to catch {PROB:.0%} of new points, and would catch {share:.0%}."
 
 
-def _prior(results: Results, limits: Limits) -> str:
-    chart = _curve_chart(results, limits_around(limits, results.prior_curves))
+def _prior(results: Results) -> str:
+    points = results.points
+    limits = limits_around(_usual_limits(results), results.prior_curves)
+    chart = Chart(points.span, limits, points.x_name, points.y_name)
     chart.lines(results.grid, results.prior_curves, PRIOR, "curves drawn from the prior")
     if results.recipe.lam is None:
         strength = f"Its strength was learned from the points: λ = {number(results.lam, 2)}."
@@ -141,7 +149,7 @@ def _ensemble(results: Results, limits: Limits) -> str:
     refits = results.refits
     world = results.points.world
     chart = _curve_chart(results, limits_around(limits, refits.curves))
-    thin = Pen(COLORS["variance"], width=1, opacity=0.45)
+    thin = Pen(COLORS["variance"], width=1, opacity=0.7)
     chart.lines(results.grid, refits.curves, thin, "MAPs" if results.has_map else "posterior means")
     chart.lines(results.grid, refits.average, Pen(COLORS["bias"], width=2.6), "their average")
     _add_truth(chart, results)

@@ -142,6 +142,16 @@ def test_a_wild_fit_stays_on_the_chart():
     assert_inside_the_charts(panels.board(results))
 
 
+def test_a_squeezed_axis_keeps_order_and_most_of_the_room_for_the_usual_values():
+    chart = charts.Chart((0, 1), (-3, 1e6), "x", "y")
+    chart.keep_readable((-2, 2))
+    chart.dots(np.zeros(6), [-3, -0.5, 2, 10, 1e3, 1e6], charts.Pen("black"))
+    down = np.array(re.findall(r",([\d.]+)h0", chart.html("")), dtype=float)
+    assert (np.diff(down) < 0).all()
+    assert down[[0, 2, 5]].tolist() == [charts.BOTTOM, charts.TOP + charts.SQUEEZED, charts.TOP]
+    assert down[1] == pytest.approx((down[0] + down[2]) / 2, abs=0.1)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("prior", "basis"), list(itertools.product(settings.PRIORS, settings.BASES)))
 def test_every_corner_of_the_controls_is_drawn(prior, basis):

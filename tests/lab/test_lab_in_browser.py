@@ -131,18 +131,23 @@ def test_a_click_adds_a_point_under_the_pointer_and_another_removes_it(page):
 
 
 def test_a_table_of_ones_own(page):
+    with answered(page):
+        control(page, "basis").locator("select").select_option("spline")
     page.get_by_role("radio", name="my table").click()
     expect(page.locator(".message")).to_contain_text("Open a CSV")
     open_table(page, "words.csv", "a,b\nx,y\nz,w\n")
     expect(page.locator(".message")).to_contain_text("words.csv: the lab needs two columns of numbers")
     rows = "".join(f"{day * 0.7:.1f},{day % 7 * 1.5},{day**2 % 11 + 0.5}\n" for day in range(40))
-    open_table(page, "rain.csv", f"<i>hour</i>,wind,rain\n{rows}")
+    open_table(page, "rain.csv", f"wind,<i>hour</i>,rain\n{rows}")
     expect(page.locator("#map")).to_contain_text("<i>hour</i>")
     expect(page.locator("#errors")).to_contain_text("bias cannot be told from noise")
     control(page, "y").locator("select").select_option("wind")
     expect(page.locator("#map")).to_contain_text("wind")
     control(page, "x").locator("select").select_option("wind")
     expect(page.locator(".message")).to_contain_text("two different columns")
+    page.get_by_role("radio", name="simulated").click()
+    expect(page.locator("#map")).to_contain_text("15 points")
+    expect(control(page, "basis").locator("select")).to_have_value("spline")
 
 
 @pytest.mark.parametrize(
