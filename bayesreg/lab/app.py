@@ -119,4 +119,7 @@ def redraw(basis, board, get_clicks, lam, learn, prior, size, unclicked_points):
         board.html = panels.board(compute(unclicked_points().after(get_clicks()), _recipe))
     except (InputError, ArithmeticError) as _error:
         board.html = panels.message(str(_error))
+    except Exception as _error:  # the last charts must not pass for those of the new settings
+        board.html = panels.message(f"The lab could not fit this ({_error!r}): try other settings.")
+        raise
     return

@@ -113,6 +113,13 @@ def test_an_upload_gives_its_numbers_and_dates():
     assert table.to_numpy() == pytest.approx(np.array([[2020, 1.5], [2021, 2.5], [2022, 4.25]]), abs=0.01)
 
 
+@pytest.mark.parametrize(("suffix", "writer"), [("xlsx", "to_excel"), ("parquet", "to_parquet")])
+def test_an_upload_may_be_in_any_format(tmp_path, suffix, writer):
+    path = tmp_path / f"table.{suffix}"
+    getattr(line_table(5), writer)(path, index=False)
+    assert np.allclose(read_upload(path.name, path.read_bytes()), line_table(5))
+
+
 @pytest.mark.parametrize("contents", [b"", b"\x89PNG\r\n\x1a\n\0\0\0", b"PK\x03\x04junk", b"a,b\nx,1\ny,2\nz,3\n"])
 def test_a_bad_upload_is_refused_by_its_own_name(contents):
     with pytest.raises(br.InputError, match=r"^mine\.csv: "):
