@@ -24,7 +24,7 @@ NEGLIGIBLE = 0.05  # of the largest column's importance
 CLEAR_PRODUCT = 3  # posterior sds from 0
 TWINS = 0.9  # a correlation at which two columns' effects cannot be told apart
 
-type Shape = Literal["levels", "switch", "line", "curve", "turn"]
+type Shape = Literal["levels", "switch", "line", "curve", "peak", "dip", "wave"]
 
 
 class Interval(NamedTuple):
@@ -49,7 +49,7 @@ class Influence:
     column: Column
     importance: Interval
     shape: Shape
-    start: float  # encoded, as is `end`. For levels or a turn, they are where the effect is lowest and highest
+    start: float  # encoded, as is `end`. Unless the effect is monotone, they are its lowest and highest places
     end: float
     change: Interval
     matters: bool
@@ -128,7 +128,10 @@ def _shape(column: Column, x: Array, draws: Array) -> tuple[Shape, int, int]:
     sign = np.sign(highest - lowest)
     back_draws = draws[:, highest] - draws[:, lowest] - sign * (draws[:, -1] - draws[:, 0])
     if way_back > TURN * np.ptp(mean) and Interval.of(back_draws).excludes_zero:
-        return "turn", lowest, highest
+        inside = range(1, len(x) - 1)
+        if lowest in inside and highest in inside:
+            return "wave", lowest, highest
+        return "peak" if highest in inside else "dip", lowest, highest
     return "curve", 0, -1
 
 

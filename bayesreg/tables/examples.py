@@ -7,11 +7,11 @@ from bayesreg.common.errors import InputError
 
 CREDITS = {
     "diabetes": "the diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004), as scikit-learn ships it",
-    "sensors": "a simulated table, in which 6 of 60 sensors bear on the output",
+    "sensors": "a simulated table, in which 6 of 40 sensors bear on the output",
 }
 SENSOR_ROWS = 50
-SENSORS = 60
-SENSOR_WEIGHTS = {5: 3.0, 14: -2.5, 23: 2.0, 32: -1.5, 41: 1.0, 50: -0.5}  # by the sensor's number
+SENSORS = 40
+SENSOR_WEIGHTS = {5: 3.0, 11: -2.5, 17: 2.0, 23: -1.5, 29: 1.0, 35: -0.5}  # by the sensor's number
 NEIGHBOURS_CORRELATION = 0.5
 SENSOR_NOISE = 1.5
 
@@ -21,7 +21,7 @@ def load_example(name: str = "diabetes") -> tuple[pd.DataFrame, pd.Series]:
 
     Args:
         name: "diabetes" has 442 real patients and 10 columns, so that the prior hardly matters. "sensors" is simulated,
-            with 50 rows and 60 columns, so that the MAP and the posterior plainly differ.
+            with 50 rows and 40 columns, so that the MAP and the posterior plainly differ.
 
     Returns:
         X and y, in their own units.

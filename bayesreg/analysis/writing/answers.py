@@ -12,7 +12,6 @@ from bayesreg.analysis.writing.phrases import (
     in_user_terms,
     model_names,
     names_of,
-    share,
     unseen,
     with_interval,
 )
@@ -24,6 +23,7 @@ MOST_EFFECTS = 4
 # What a MAP must lose against the posterior, to be called misleading.
 SHORT_COVERAGE = 0.1
 LOST_SCORE = 0.15
+ROUGH = 3  # the ratio of the ends of the noise's interval, beyond which a budget says little
 
 
 def columns_that_matter(found: Findings) -> list[str]:
@@ -140,7 +140,7 @@ def _choice(found: Findings) -> str:
     if gain >= 0.02:
         how = f"is off by {number(first.rmse)}"
     return (
-        f"Plain {literal(first.name)} {how}. Picking the best of {len(found.models)} on these same rows flatters its "
+        f"The {literal(first.name)} {how}. Picking the best of {len(found.models)} on these same rows flatters its "
         "score a little."
     )
 
@@ -178,15 +178,16 @@ def map_alone(found: Findings) -> str:
     covered = held_out.coverage("map", PROB)
     lost = model.log_score - held_out.table.loc["map", "log_score"]
     whose = "The MAP alone" if model is found.best else f"The {literal(model.name)} MAP alone"
+    whose += " (the single most probable fit)"
     evidence = f"its {LEVEL} intervals held {percent(covered)}"
     if held_out.map_misleads and covered < PROB - SHORT_COVERAGE:
-        verdict = f"**{whose} (the single most probable fit) would mislead:** {evidence}"
+        verdict = f"**{whose} would mislead:** {evidence}"
     elif held_out.map_misleads and lost > LOST_SCORE:
-        verdict = f"**{whose} (the single most probable fit) would mislead:** it is far too sure of some rows"
+        verdict = f"**{whose} would mislead:** {evidence}, and it missed some rows badly"
     elif held_out.map_misleads or covered < min(PROB, held_out.coverage("posterior", PROB)) - SHORT_COVERAGE / 2:
-        verdict = f"{whose} (the single most probable fit) is somewhat too sure: {evidence}"
+        verdict = f"{whose} is somewhat too sure: {evidence}"
     else:
-        verdict = f"{whose} (the single most probable fit) would do for prediction: {evidence}"
+        verdict = f"{whose} would do for prediction: {evidence}"
     return f"{verdict}. {without}".strip()
 
 
@@ -199,29 +200,37 @@ def where_from(found: Findings) -> list[str]:
 
 
 def _parts(budget: Budget, found: Findings) -> str:
-    whose = "squared error, on the log scale" if found.best.fit.data.logged else "squared error"
+    whose = "squared error on the log scale" if found.best.fit.data.logged else "squared error"
     noise = "noise that these columns do not explain"
     if found.data.groups is not None:
         noise = "noise and differences between groups"
-    text = f"Of the {whose}, **{share(budget['noise'] / budget.total)} is {noise}**"
+    others = ["bias2", "variance"] if budget.complete else ["posterior_variance"]
+    points = [round(100 * budget[part] / budget.total) for part in others]
+    shares = [f"{point}%" if point else "under 1%" for point in points]
+    rest = f"{100 - sum(points)}%" if sum(points) else "nearly all"
+    text = f"Of the {whose}, **{rest} is {noise}**"
     if not budget.complete:
-        return f"{text}, and {share(budget['posterior_variance'] / budget.total)} is the model's doubt about its fit."
-    return (
-        f"{text}, {share(budget['bias2'] / budget.total)} is bias (what the model gets wrong on average), and "
-        f"{share(budget['variance'] / budget.total)} is variance (how its fit changes from one such table to the next)."
+        return f"{text}, and {shares[0]} is the model's doubt about its fit."
+    text += (
+        f", {shares[0]} is bias (what the model gets wrong on average), and {shares[1]} is variance (how its fit "
+        "would change over an ensemble of such tables)."
     )
+    if budget["noise_upper"] > ROUGH * budget["noise_lower"]:
+        text += " With so few rows, this split is rough."
+    return text
 
 
 def _two_variances(budget: Budget) -> str:
     if not budget.complete:
         return ""
     ratio = budget["posterior_variance"] / max(budget["variance"], 1e-300)
+    start = "The posterior's variance, which is the model's own doubt, is"
     if ratio > 1.5:
-        size = f"{number(ratio, 2)} times" if ratio < 100 else "far above"
-        return f"The posterior's own doubt is {size} that variance, as it also allows for what the prior holds back."
+        size = f"{number(ratio, 2)} times as large" if ratio < 100 else "far larger"
+        return f"{start} {size}, since it also allows for what the prior holds back."
     if ratio < 1 / 1.5:
-        return f"The posterior's own doubt is only {percent(ratio)} of that variance, so its bands may be too narrow."
-    return "The posterior's own doubt is about as large as that variance."
+        return f"{start} only {percent(ratio)} of that, so the effects' intervals may be too narrow."
+    return f"{start} about as large."
 
 
 def _more_rows(budget: Budget, found: Findings) -> str:
@@ -229,12 +238,12 @@ def _more_rows(budget: Budget, found: Findings) -> str:
     if not budget.complete:
         return f"**More {more} would cut the typical error by about {_at_least_one(budget.most_gain)} at most.**"
     gain = budget.gain
-    if gain.upper < 0.1:
-        return f"**Four times the {more} would cut the typical error by at most {_at_least_one(gain.upper)}.**"
-    return (
-        f"**Four times the {more} would cut the typical error by about {_at_least_one(gain.mean)}** "
-        f"({100 * max(gain.lower, 0):.0f} to {100 * gain.upper:.0f})."
-    )
+    amount = f"at most {_at_least_one(gain.upper)}"
+    if gain.lower >= 0.05:
+        amount = f"{percent(gain.lower)} to {percent(gain.upper)}"
+    if percent(gain.lower) == percent(gain.upper) != "0%":
+        amount = f"about {percent(gain.upper)}"
+    return f"**Four times the {more} would cut the typical error by {amount}.**"
 
 
 def _at_least_one(gain: float) -> str:
@@ -255,6 +264,8 @@ def _richer_model(found: Findings) -> str:
     what = "Curves and interactions" if curved.fit.estimator.interactions is True else "Curves"
     if len(found.data.predictors) == 1:
         what = "Curves"
+    if straight.regression and (straight.fit.estimator.smooth or straight.fit.estimator.basis):
+        what = "The flexible model's terms"
     if curved is best:
         return f"{what} have already cut it by {percent(gain)}." if gain >= 0.01 else ""
     if gain < 0.01:

@@ -82,4 +82,4 @@ def trust(found: Findings) -> list[str]:
         second = ", and a second run with NUTS agrees" + (
             "" if found.best.nuts else f" for {model_names(found.priors)}"
         )
-    return [f"The sampling converged{second}. [Checks](#checks)"]
+    return [f"The computation is sound: the sampling converged{second}. [Checks](#checks)"]

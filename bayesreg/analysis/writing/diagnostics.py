@@ -39,7 +39,8 @@ def remaining_faults(found: Findings) -> list[str]:
     kinds = dict.fromkeys(SHORT_FAULTS[fault.kind] for fault in found.best.misfits or [])
     if not kinds:
         return []
-    return [f"Its errors still show {listing(list(kinds))}, so read one row's interval as rough. [Checks](#checks)"]
+    faults = listing(list(kinds))
+    return [f"The best model's errors still show {faults}, so take a single row's interval as rough. [Checks](#checks)"]
 
 
 def checks(page: Sheet, found: Findings) -> None:

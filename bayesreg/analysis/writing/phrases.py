@@ -46,11 +46,6 @@ def with_interval(interval: Interval, unit: str = "") -> str:
     return f"{mean}{unit} ({lower} to {upper})"
 
 
-def share(value: float) -> str:
-    """A percentage that is not rounded to nothing."""
-    return "under 1%" if value < 0.005 else percent(value)
-
-
 def unseen(data: Data) -> str:
     if data.groups is not None:
         return "new groups"
@@ -76,13 +71,18 @@ def described(model: Model) -> str:
     return listing(features) + (", on a log scale" if fit.data.logged else "")
 
 
-def value_of(column: Column, value: float) -> str:
-    """An encoded value, as the user's table has it."""
+def start_and_end(influence: Influence) -> list[str]:
+    """The two values that an effect is measured between, as the user's table has them."""
+    column = influence.column
+    values = [influence.start, influence.end]
     if column.kind == "category":
-        return name(column.levels[int(value)])
+        return [name(column.levels[int(value)]) for value in values]
     if column.kind == "date":
-        return str(pd.to_datetime(value, unit="D").date())
-    return f"{value:.0f}" if looks_like_years([value]) and value.is_integer() else number(value, 4, trim=True)
+        return [str(pd.to_datetime(value, unit="D").date()) for value in values]
+    if looks_like_years(values):
+        return [f"{value:.6g}" for value in values]
+    digits = next((digits for digits in range(3, 15) if number(values[0], digits) != number(values[1], digits)), 3)
+    return [number(value, digits, trim=True) for value in values]
 
 
 def looks_like_years(values: Any) -> bool:
@@ -117,8 +117,7 @@ def effect_of(influence: Influence, found: Findings) -> str:
     column = influence.column
     data = found.best.fit.data
     target = target_of(found)
-    start = value_of(column, influence.start)
-    end = value_of(column, influence.end)
+    start, end = start_and_end(influence)
     change = higher_or_lower(influence.change, data)
     if influence.partner and not influence.change.excludes_zero:
         return f"it acts together with {name(influence.partner)}, and has no clear effect on average"
@@ -132,8 +131,12 @@ def effect_of(influence: Influence, found: Findings) -> str:
         text = f"{target} is {change} at {end} than at {start}"
     elif influence.shape == "curve":
         text = f"{target} is {change} at {end} than at {start}, along a curve"
+    elif influence.shape == "peak":
+        text = f"{target} peaks near {end}, where it is {change} than at {start}"
+    elif influence.shape == "dip":
+        text = f"{target} dips near {start}, and at {end} it is {change}"
     else:
-        text = f"the curve turns. {target[0].upper()}{target[1:]} is lowest near {start}, and {change} near {end}"
+        text = f"{target} rises and falls: it is lowest near {start}, and {change} near {end}"
     return f"{text}; this depends on {name(influence.partner)}" if influence.partner else text
 
 
