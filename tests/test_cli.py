@@ -88,6 +88,7 @@ def test_one_predictor_gets_a_curve_and_its_unreliable_row_is_named(tmp_path):
     assert summary["models"]["ridge"]["loo"]["unreliable_rows"] == [10]
 
 
+@pytest.mark.slow
 def test_hundreds_of_columns_keep_the_page_small(tmp_path):
     X, y = simulate(30, 300)
     page, _ = report(tmp_path, pd.DataFrame(X).add_prefix("v").assign(y=y), "--prior", "ridge")
@@ -96,7 +97,7 @@ def test_hundreds_of_columns_keep_the_page_small(tmp_path):
 
 
 def test_non_convergence_is_said_first(tmp_path):
-    _, summary = report(tmp_path, TABLE_A, "--engine", "nuts", "--draws", "20", "--prior", "ridge")
+    _, summary = report(tmp_path, TABLE_A, "--draws", "20", "--prior", "ridge")
     assert summary["verdict"].startswith("The sampling has not converged")
 
 

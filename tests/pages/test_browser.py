@@ -52,3 +52,27 @@ def test_a_page_works_offline_on_a_phone_by_keyboard_and_in_print(pages, browser
     page.emulate_media(media="print")
     assert page.locator(".frame:visible").count() == len(sliders)
     assert faults == []
+
+
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].map(
+    (text) => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
+CLIPPED_TEXT = """() => [...document.querySelectorAll("svg text")].filter((text) => {
+    const [inner, outer] = [text, text.closest("svg")].map((element) => element.getBoundingClientRect());
+    return inner.left < outer.left - 1 || inner.right > outer.right + 1 || inner.top < outer.top - 1;
+}).map((text) => text.textContent)"""
+TOO_WIDE = "() => [...document.querySelectorAll('table')].filter((t) => t.offsetWidth > innerWidth).length"
+
+
+def test_the_report_is_legible_on_a_phone_and_whole_on_paper(pages, browser):
+    page = browser.new_page(viewport={"width": 375, "height": 800})
+    page.goto((pages / "report.html").as_uri())
+    assert not page.locator("#checks").is_visible()
+    page.locator(".findings a[href='#checks']").click()
+    assert page.locator("#checks").is_visible()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.evaluate(SMALLEST_TEXT) >= 11
+    assert page.evaluate(CLIPPED_TEXT) == []
+
+    page.set_viewport_size({"width": 672, "height": 1000})  # A4, less its margins
+    page.emulate_media(media="print")
+    assert page.evaluate(TOO_WIDE) == 0

@@ -2,9 +2,11 @@ import re
 
 import pandas as pd
 import pytest
+from arviz_plots import plot_forest
 
 import bayesreg as br
 from bayesreg.common.words import literal, number
+from bayesreg.pages.style import name_rows
 
 
 @pytest.mark.parametrize(
@@ -39,3 +41,34 @@ def test_a_slider_shows_one_frame_and_its_drawings_share_no_id():
     ]
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
+
+
+def test_aligned_maths_is_set_as_a_table():
+    page = br.Report("t").text(r"$$\begin{aligned} a &= b \\ c &= d \end{aligned}$$").html()
+    assert page.count("<mtr>") == 2
+    assert "<mi>&" not in page
+
+
+def test_a_figure_can_be_an_arviz_plot():
+    fit = br.Regression().fit(pd.DataFrame({"dose": [1, 2, 4, 3, 7]}), [1, 3, 4, 4, 8], draws=400)
+    assert ">dose<" in br.Report("t").figure(plot_forest(fit.idata, var_names=["w"], combined=True), "caption").html()
+    with pytest.raises(br.InputError, match="ArviZ plot"):
+        br.Report("t").figure(fit, "caption")
+
+
+@pytest.mark.parametrize("start", ["A very long name that many columns share, " * 2, "서울특별시 아파트 가격 " * 4])
+def test_long_names_are_shown_whole(start):
+    names = [f"{start}{number} and the same ending" for number in (1, 2)]
+    axes = br.panel()
+    name_rows(axes, names)
+    assert [text.get_text().replace("\n", " ") for text in axes.texts] == names
+
+
+def test_a_table_too_wide_to_print_comes_in_parts():
+    page = br.Report("t").table(pd.DataFrame([range(20)])).html()
+    assert (page.count("<table>"), page.count("<td>")) == (3, 20)
+
+
+def test_a_colour_has_one_meaning():
+    meanings = {name: colour for name, colour in br.COLORS.items() if name != "truth"}
+    assert len(set(meanings.values())) == len(meanings)
