@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayesreg.analysis import columns, errors
+from bayesreg.analysis import columns, errors, sizes
 from bayesreg.analysis.coefficients import readable_coefficients
 from bayesreg.analysis.findings import Addition, Agreement, Calibration, Findings, Model, Small
 from bayesreg.analysis.nuts_check import MOST_COLUMNS, NutsCheck
 from bayesreg.analysis.options import Options
 from bayesreg.analysis.penalty import strength
 from bayesreg.analysis.recipes import Recipes
-from bayesreg.analysis.search import CHAINS, Search, misfits_of
+from bayesreg.analysis.search import Search, misfits_of
 from bayesreg.common.arrays import subsample
 from bayesreg.engines.convergence import Convergence
 from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.block_training import BlockTraining
-from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.fit import Fit, refit_seconds
 from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
 from bayesreg.studies import checks, splits
@@ -27,7 +27,11 @@ from bayesreg.tables.data import Data
 
 PLOTTED_ROWS = 1000
 SIMULATIONS = 24
-SLOW_REFIT = 2  # estimated seconds. A slower model goes without the studies that refit it, where another will do
+MOST_LOO_ROWS = 100_000
+SLOWEST_SELECTION = 10  # estimated seconds, for one refit
+# For any model but the best: the most design columns, and cells, that get a whole error budget.
+WIDEST_BUDGET = 1000
+LARGEST_BUDGET = 10_000_000
 
 type Announce = Callable[[str], None]
 
@@ -40,9 +44,11 @@ def analyse(recipes: Recipes, data: Data, options: Options, check: NutsCheck | N
     for name, recipe in recipes.items():
         announce(f"Fitting {name}")
         if isinstance(recipe, Regression):
-            fits[name] = recipe.fit_training(trainings[name], options.draws, CHAINS, options.engine, options.seed)
+            draws = sizes.draws_for(refit_seconds(recipe, data, trainings[name].design), options.draws)
+            fits[name] = recipe.fit_training(trainings[name], draws, sizes.CHAINS, options.engine, options.seed)
         else:
-            fits[name] = recipe.fit_data(data, draws=options.draws, chains=CHAINS, engine="auto", seed=options.seed)
+            draws = options.draws or sizes.DRAWS
+            fits[name] = recipe.fit_data(data, draws=draws, chains=sizes.CHAINS, engine="auto", seed=options.seed)
 
     search = Search(data, options, announce)
     best = search.run(fits)
@@ -78,7 +84,7 @@ def _study(model: Model, models: list[Model], best: Model, seed: int) -> None:
     if fit is None:
         model.budget = errors.own_budget(model.fit, model.name, seed)
         return
-    model.strength = strength(fit, seed, in_depth=not model.additions)
+    model.strength = strength(fit, seed, in_depth=not model.additions and not sizes.is_slow(fit))
     if not featured:
         return
     model.unshrunk = columns.unshrunk(fit)
@@ -86,7 +92,9 @@ def _study(model: Model, models: list[Model], best: Model, seed: int) -> None:
         model.sensitivity = checks.prior_sensitivity(fit)
     if fit.noiseless:
         return
-    if fit.refit_seconds > SLOW_REFIT and not fit.estimator.prior.gaussian:
+    columns_in_design = len(fit.design.kept)
+    too_large = columns_in_design > WIDEST_BUDGET or columns_in_design * len(fit.data.y) > LARGEST_BUDGET
+    if (too_large and model is not best) or (sizes.is_slow(fit) and not fit.estimator.prior.gaussian):
         model.budget = errors.own_budget(fit, model.name, seed)
         return
     truth = _truth_for(model, models)
@@ -114,11 +122,14 @@ def _missing_cells(data: Data, fit: BaseFit) -> int:
     return sum(int(np.isnan(data.values[:, index]).sum()) for index in fit.design.expansion.gappy)
 
 
-def _by_loo(fits: dict[str, BaseFit], search: Search) -> Comparison:
-    """With groups or time LOO needs refits, which a large table affords only on the rows that are studied."""
-    if splits.independent(search.data) or search.studied is search.data:
-        return compare(fits)
-    return compare({name: fit.estimator.refit(search.studied, search.options.seed) for name, fit in fits.items()})
+def _by_loo(fits: dict[str, BaseFit], search: Search) -> Comparison | None:
+    """A second opinion, which slow regressions go without. A table too long for it is cut to the rows studied."""
+    affordable = splits.independent(search.data) and len(search.data.y) <= MOST_LOO_ROWS
+    if not affordable and search.studied is not search.data:
+        fits = {name: fit.estimator.refit(search.studied, search.options.seed) for name, fit in fits.items()}
+    if any(isinstance(fit, Fit) and sizes.is_slow(fit) for fit in fits.values()):
+        return None
+    return compare(fits)
 
 
 def _calibration(best: Model) -> Calibration:
@@ -134,20 +145,20 @@ def _calibration(best: Model) -> Calibration:
 
 
 def _small(best: Model, search: Search, seed: int) -> Small | None:
-    """Cut down from the best model; or, where that is too slow or no regression, from the first that will do."""
-    if len(search.data.predictors) < 2:
+    """Cut down from the best model; or, if that is no regression, from the regression with the highest score."""
+    usable = [model for model in search.models if model.regression and not model.regression.noiseless]
+    if len(search.data.predictors) < 2 or not usable:
         return None
-    for model in (best, *search.models):
-        fit = model.regression
-        if fit is None or fit.noiseless:
-            continue
-        if len(fit.data.y) > len(search.studied.y):
-            table = search.studied.with_log_target() if Addition.LOG in model.additions else search.studied
-            fit = fit.estimator.refit(table, seed)
-        if fit.refit_seconds <= SLOW_REFIT:
-            selection = select(fit, seed=seed)
-            return Small(selection, selection.fit if selection.size else None, model.name, fit.data.response)
-    return None
+    model = best if best in usable else max(usable, key=lambda model: model.log_score)
+    fit = model.regression
+    assert fit is not None
+    studied = search.studied
+    if len(fit.data.y) > len(studied.y):
+        fit = fit.estimator.refit(studied.with_log_target() if Addition.LOG in model.additions else studied, seed)
+    if fit.refit_seconds > SLOWEST_SELECTION:
+        return None
+    selection = select(fit, seed=seed, folds=4 if sizes.is_slow(fit) else None)
+    return Small(selection, selection.fit if selection.size else None, model.name, fit.data.response)
 
 
 def _start_nuts(

@@ -103,7 +103,7 @@ class Findings:
     searched: bool
     too_slow: set[Addition]  # called for, but not tried on a table of this size
     studied: Data  # the rows that were cross-validated
-    comparison: Comparison  # of the models that were asked for, by LOO
+    comparison: Comparison | None  # of the models that were asked for, by LOO
     influences: list[Influence]  # the best model's largest, in order
     importance: pd.DataFrame
     missing_cells: int
@@ -125,6 +125,24 @@ class Findings:
     def featured(self) -> list[Model]:
         """The best model, and then the others that were asked for."""
         return [self.best, *(model for model in self.asked if model is not self.best)]
+
+    @property
+    def winner(self) -> str | None:
+        """The model asked for that is clearly ahead of the others asked for: by LOO, or else by the folds."""
+        if self.comparison:
+            return self.comparison.winner
+        for model in self.asked:
+            others = [other for other in self.asked if other is not model]
+            if others and all(model.name in other.beaten_by for other in others):
+                return model.name
+        return None
+
+    @property
+    def unit(self) -> str:
+        """What the table's independent parts are."""
+        if self.data.groups is not None:
+            return "group"
+        return "row" if self.data.time is None else "block"
 
     @property
     def important(self) -> list[Influence]:

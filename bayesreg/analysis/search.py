@@ -1,8 +1,7 @@
 """The report tries its own advice: the flexible model, and whatever else the checks call for.
 
 Every model is scored on the same folds. After each step the leader is the simplest model that no other clearly beats,
-and its residuals say what to add next. Costs are estimated from the table's size and never measured, so that a seed
-repeats a report on any machine.
+and its residuals say what to add next.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,9 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.stats import skew
 
+from bayesreg.analysis import sizes
 from bayesreg.analysis.contest import beats, lead_in_score
 from bayesreg.analysis.findings import Addition, Model
 from bayesreg.analysis.options import PROB, Options
+from bayesreg.analysis.sizes import seconds_for
 from bayesreg.fitting.base import BaseFit, Estimator
 from bayesreg.fitting.fit import Fit, refit_seconds
 from bayesreg.fitting.regression import Regression
@@ -26,15 +27,15 @@ from bayesreg.studies.holdout import held_out_scores
 from bayesreg.studies.misfits import Misfit, misfits
 from bayesreg.tables.data import Data
 
-CHAINS = 4
 STUDY_ROWS = (20_000, 10_000, 5_000, 2_500)
 ROWS_PER_COLUMN = 20  # a study on fewer would overstate the whole table's error
 # In estimated seconds of one core.
-TEN_FOLDS = 0.5  # models whose refits are slower than this get five
-SLOWEST_REFIT = 1.3  # of a model that the search tries
+SLOWEST_REFIT = 1.3  # of a model that the search tries unprompted,
+SLOWEST_REMEDY = 3  # and of one that the residuals call for
 WHOLE_SEARCH = 30
 FINAL_REFIT = 2.5
 REFITS_IN_A_FIT = 4
+REFITS_IN_A_FOLD = 0.5
 MOST_CELLS = 20_000_000  # in the design of a model that the search tries
 FEW_CURVES = 6  # in a flexible model that cannot afford one for every column
 NOISES = {Addition.STUDENT_T: StudentT(), Addition.VARYING: Varying()}
@@ -56,12 +57,6 @@ class Candidate:
 
     def table(self, data: Data) -> Data:
         return data.with_log_target() if Addition.LOG in self.additions else data
-
-
-def seconds_for(recipe: Regression, data: Data) -> float:
-    """The estimated cost of one quick fit. A thousand rows are enough to show how wide the design is."""
-    design = recipe.learn_design(data if data.groups is not None else splits.smaller_table(data, 1000, seed=0))[0]
-    return refit_seconds(recipe, data, design)
 
 
 @dataclass(eq=False)
@@ -101,11 +96,10 @@ class Search:
         for rows in [STUDY_ROWS[0], *(rows for rows in STUDY_ROWS[1:] if rows >= fewest)]:
             self.studied = splits.smaller_table(self.data, rows, self.options.seed)
             costs = [self._seconds_on_studied(fit) for fit in fits]
-            if flexible:
-                costs.append(seconds_for(flexible, self.studied))
-            if max(costs) <= SLOWEST_REFIT:
+            of_flexible = seconds_for(flexible, self.studied) if flexible else 0
+            if max(*costs, of_flexible) <= SLOWEST_REFIT:
                 break
-        self.folds = 10 if max(costs) < TEN_FOLDS else 5
+        self.folds = sizes.folds_for(max(*costs, min(of_flexible, SLOWEST_REFIT)))
         self.binned = any(fit.predictive.discrete for fit in fits)
 
     def _seconds_on_studied(self, fit: BaseFit) -> float:
@@ -115,21 +109,24 @@ class Search:
 
     def _score(self, name: str, fit: BaseFit, recipe: Estimator[Any], table: Data) -> Model:
         binned = self.binned and not fit.predictive.discrete
-        held_out = held_out_scores(recipe, table, folds=self.folds, prob=PROB, seed=self.options.seed, binned=binned)
+        draws = sizes.fold_draws(fit, self._seconds_on_studied(fit), len(table.y))
+        held_out = held_out_scores(
+            recipe, table, folds=self.folds, prob=PROB, seed=self.options.seed, binned=binned, draws=draws
+        )
         self.models.append(Model(name, fit, held_out))
         return self.models[-1]
 
-    def _try(self, candidate: Candidate) -> Model | None:
+    def _try(self, candidate: Candidate, slowest: float = SLOWEST_REFIT) -> Model | None:
         """None if it is nothing new, or cannot be afforded."""
         asked = [model.fit.estimator for model in self.models if not model.additions]
         if candidate in self.tried or (candidate.recipe in asked and Addition.LOG not in candidate.additions):
             return None
-        self.tried.add(candidate)
         each = seconds_for(candidate.recipe, self.studied)
-        cost = each * (REFITS_IN_A_FIT + self.folds * (1 if self.studied.groups is None else 2))
-        if each > SLOWEST_REFIT or cost > self.seconds_left:
+        cost = each * (REFITS_IN_A_FIT + REFITS_IN_A_FOLD * self.folds * (1 if self.studied.groups is None else 2))
+        if each > slowest or cost > self.seconds_left:
             self.too_slow |= candidate.additions
             return None
+        self.tried.add(candidate)
         self.seconds_left -= cost
         name = candidate.name
         while name in {model.name.casefold() for model in self.models}:
@@ -137,14 +134,15 @@ class Search:
         self.announce(f"Trying {name}")
         table = candidate.table(self.studied)
         try:
-            model = self._score(name, self._fit(candidate.recipe, table), candidate.recipe, table)
+            model = self._score(name, self._fit(candidate.recipe, table, each), candidate.recipe, table)
         except ArithmeticError:  # the sampler lost its precision, which must not cost the user the models asked for
             return None
         model.additions = candidate.additions
         return model
 
-    def _fit(self, recipe: Regression, table: Data) -> Fit:
-        return recipe.fit_data(table, draws=self.options.draws, chains=CHAINS, engine="auto", seed=self.options.seed)
+    def _fit(self, recipe: Regression, table: Data, seconds: float) -> Fit:
+        draws = sizes.draws_for(seconds, self.options.draws)
+        return recipe.fit_data(table, draws=draws, chains=sizes.CHAINS, engine="auto", seed=self.options.seed)
 
     def _try_curves_and_logs(self, first: Model) -> None:
         straight = _as_candidate(first.fit)
@@ -171,7 +169,7 @@ class Search:
         while (leader := _simplest_unbeaten([model for model in self.models if model.regression])) not in checked:
             checked.append(leader)
             for candidate in self._remedies(leader):
-                self._try(candidate)
+                self._try(candidate, SLOWEST_REMEDY)
 
     def _remedies(self, model: Model) -> Iterator[Candidate]:
         candidate = _as_candidate(model.fit, model.additions)
@@ -211,7 +209,7 @@ class Search:
         if most > rows:
             self.announce(f"Fitting {model.name} to more rows")
             table = splits.smaller_table(self.data, int(most), self.options.seed)
-            model.fit = self._fit(candidate.recipe, candidate.table(table))
+            model.fit = self._fit(candidate.recipe, candidate.table(table), FINAL_REFIT)
 
 
 def misfits_of(model: Model) -> list[Misfit]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesreg.analysis.errors import Budget
+from bayesreg.analysis.errors import PARTS, Budget
 from bayesreg.analysis.findings import Findings, Model
 from bayesreg.analysis.options import PROB
 from bayesreg.predictions.log_target import in_own_units
@@ -31,7 +31,7 @@ def _plain(value: Any) -> Any:
 
 
 def _budget(budget: Budget | None) -> dict[str, Any] | None:
-    return None if budget is None else _plain(budget.table) | {"truth": budget.truth}
+    return None if budget is None else dict.fromkeys(PARTS) | _plain(budget.table) | {"truth": budget.truth}
 
 
 def _ensemble(budget: Budget | None) -> dict[str, Any] | None:
@@ -40,14 +40,15 @@ def _ensemble(budget: Budget | None) -> dict[str, Any] | None:
         return None
     at_size = _plain(budget.table.drop_dims("n", errors="ignore"))
     bias2_plus_noise = budget["bias2"] + budget["noise"] if budget.complete else None
-    return {"variance": None, **at_size, "bias2_plus_noise": bias2_plus_noise, "test_error": budget.total}
+    return {**dict.fromkeys(PARTS), **at_size, "bias2_plus_noise": bias2_plus_noise, "test_error": budget.total}
 
 
 def _loo(model: Model, found: Findings) -> dict[str, Any] | None:
-    if model.name not in found.comparison.loo:
+    if not found.comparison or model.name not in found.comparison.loo:
         return None
     loo = found.comparison.loo[model.name]
-    labels = found.data.labels[loo.unreliable] if found.comparison.ranking.unit == "row" else pd.Index([])
+    scored = found.data if len(loo.rows) == len(found.data.y) else found.studied
+    labels = scored.labels[loo.unreliable]
     rows = (labels + 1 if found.data.numbered else labels.map(str)).tolist()
     return found.comparison.table.loc[model.name].to_dict() | {"unreliable_rows": rows, "pit_p_value": loo.uniformity}
 
@@ -117,7 +118,7 @@ def summary(found: Findings, verdict: str, command: str, versions: dict[str, str
         {
             "verdict": verdict,
             "best": found.best.name,
-            "winner": found.comparison.winner,
+            "winner": found.winner,
             "important": [influence.column.name for influence in important],
             "importance": found.importance,
             "error_budget": _budget(found.best.budget),

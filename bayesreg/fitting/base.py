@@ -29,6 +29,7 @@ from bayesreg.terms.request import Terms
 # Above this many draws x rows, `idata` has no log_likelihood group.
 MAX_POINTWISE = 20_000_000
 SAMPLE_DIMS = ("chain", "draw")
+REFIT_DRAWS = 500  # in each of a quick fit's two chains
 
 
 def resolve_seed(seed: int | None) -> int:
@@ -118,9 +119,9 @@ class Estimator[F: "BaseFit"](ABC):
             warnings.warn(message, FitWarning, stacklevel=2)
         return fit
 
-    def refit(self, data: Data, seed: int) -> F:
+    def refit(self, data: Data, seed: int, draws: int = REFIT_DRAWS) -> F:
         """A smaller, quicker fit, for a fold."""
-        return self.fit_data(data, draws=500, chains=2, engine="auto", seed=seed, quick=True)
+        return self.fit_data(data, draws=draws, chains=2, engine="auto", seed=seed, quick=True)
 
     def prepare(
         self, X: Any, y: Any, features: list[str] | None = None, log_target: bool = False, **options: Any

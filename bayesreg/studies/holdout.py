@@ -11,7 +11,7 @@ import pandas as pd
 from bayesreg.common.arrays import Array, Indices, generator
 from bayesreg.common.errors import require_probability
 from bayesreg.common.parallel import each
-from bayesreg.fitting.base import Estimator, resolve_seed
+from bayesreg.fitting.base import REFIT_DRAWS, Estimator, resolve_seed
 from bayesreg.predictions.base import covers
 from bayesreg.predictions.forecast import Forecast
 from bayesreg.predictions.log_target import in_own_units, summary_in_own_units
@@ -125,12 +125,19 @@ def cross_validate(
 
 
 def held_out_scores(
-    model: Estimator[Any], data: Data, *, folds: int, prob: float, seed: int, binned: bool = False
+    model: Estimator[Any],
+    data: Data,
+    *,
+    folds: int,
+    prob: float,
+    seed: int,
+    binned: bool = False,
+    draws: int = REFIT_DRAWS,
 ) -> HeldOut:
     """`cross_validate` for encoded rows. `binned` scores probabilities of whole numbers, not densities."""
     require_probability("prob", prob)
     seed = resolve_seed(seed)
-    score = partial(_score_folds, model, data, prob, seed, binned)
+    score = partial(_score_folds, model, data, prob, seed, binned, draws)
     found = score(splits.folds(data, folds, seed))
     if data.groups is not None and (within := splits.folds_within_groups(data, folds, seed)):
         return replace(found, known_group=score(within))
@@ -138,9 +145,9 @@ def held_out_scores(
 
 
 def _score_folds(
-    model: Estimator[Any], data: Data, prob: float, seed: int, binned: bool, folds: Sequence[splits.Split]
+    model: Estimator[Any], data: Data, prob: float, seed: int, binned: bool, draws: int, folds: Sequence[splits.Split]
 ) -> HeldOut:
-    job = partial(_score_fold, model, data, prob, seed, binned)
+    job = partial(_score_fold, model, data, prob, seed, binned, draws)
     scores = list(each(job, folds, total=len(folds), label="Folds"))
     tested = splits.tested(folds)
     rows = {
@@ -154,10 +161,10 @@ def _score_folds(
 
 
 def _score_fold(
-    model: Estimator[Any], data: Data, prob: float, seed: int, binned: bool, fold: splits.Split
+    model: Estimator[Any], data: Data, prob: float, seed: int, binned: bool, draws: int, fold: splits.Split
 ) -> dict[str, pd.DataFrame]:
     training, test = fold.parts(data)
-    fit = model.refit(training, seed)
+    fit = model.refit(training, seed, draws)
     rows = fit.design.rows_of(test)
     scores = {}
     for method, source in {"map": fit.map, "posterior": fit}.items():

@@ -54,8 +54,8 @@ def test_a_page_works_offline_on_a_phone_by_keyboard_and_in_print(pages, browser
     assert faults == []
 
 
-SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].map(
-    (text) => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].map((text) =>
+    parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
 CLIPPED_TEXT = """() => [...document.querySelectorAll("svg text")].filter((text) => {
     const [inner, outer] = [text, text.closest("svg")].map((element) => element.getBoundingClientRect());
     return inner.left < outer.left - 1 || inner.right > outer.right + 1 || inner.top < outer.top - 1;

@@ -69,7 +69,9 @@ def _twins(shown: list[Influence]) -> str:
 def _small_model(found: Findings) -> str:
     small = found.small
     total = len(found.data.predictors)
-    if not small or found.useless or not small.selection.matched or not 0 < small.selection.size < total:
+    if not small or small.of != found.best.name or found.useless:
+        return ""
+    if not small.selection.matched or not 0 < small.selection.size < total:
         return ""
     return f"A small model, with {small.selection.size} of the {total:,} columns, predicts about as well."
 
@@ -158,7 +160,7 @@ def _prior_against_prior(found: Findings) -> str:
     errors = " against ".join(listing([number(model.rmse) for model in side]) for side in (level, behind))
     verb = "beats" if len(level) == 1 else "beat"
     clusters = len(set(found.best.held_out.cluster.tolist()))
-    doubt = f", though {clusters} {found.comparison.ranking.unit}s are too few to be sure" if clusters < FEW else ""
+    doubt = f", though {clusters} {found.unit}s are too few to be sure" if clusters < FEW else ""
     return f"The {model_names(level)} {verb} the {model_names(behind)} (off by {errors}){doubt}."
 
 

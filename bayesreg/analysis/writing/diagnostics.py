@@ -132,13 +132,15 @@ def _standard_errors(found: Findings) -> str:
 
 def _loo(found: Findings) -> str:
     comparison = found.comparison
+    if comparison is None:
+        return ""
     second_opinion = literal(comparison.verdict) if len(comparison.loo) > 1 else ""
     refitted = ""
     if comparison.refitted and comparison.ranking.unit == "row":
         refitted = f"Rows with much sway over the fit were scored by refitting: {literal(comparison.refitted)}."
     if not (second_opinion or refitted):
         return ""
-    return f"**A second opinion, by leaving out one {comparison.ranking.unit} at a time.** {second_opinion} {refitted}"
+    return f"**A second opinion, from other splits of the rows.** {second_opinion} {refitted}"
 
 
 def _sampling(model: Model) -> dict[str, str]:
