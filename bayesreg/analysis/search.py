@@ -4,8 +4,9 @@ Every model is scored on the same folds. After each step the leader is the simpl
 and its residuals say what to add next.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,14 @@ STUDY_ROWS = (20_000, 10_000, 5_000, 2_500)
 ROWS_PER_COLUMN = 20  # a study on fewer would overstate the whole table's error
 # In estimated seconds of one core.
 SLOWEST_REFIT = 1.3  # of a model that the search tries unprompted,
-SLOWEST_REMEDY = 3  # and of one that the residuals call for
-WHOLE_SEARCH = 30
+SLOWEST_REMEDY = 3.5  # and of one that the residuals call for
+WHOLE_SEARCH = 35
 FINAL_REFIT = 2.5
 REFITS_IN_A_FIT = 4
 REFITS_IN_A_FOLD = 0.5
 MOST_CELLS = 20_000_000  # in the design of a model that the search tries
 FEW_CURVES = 6  # in a flexible model that cannot afford one for every column
+FEW_FACTORS = 3  # of those, the ones that get interactions
 NOISES = {Addition.STUDENT_T: StudentT(), Addition.VARYING: Varying()}
 
 
@@ -71,13 +73,15 @@ class Search:
     models: list[Model] = field(default_factory=list)
     too_slow: set[Addition] = field(default_factory=set)
     tried: set[Candidate] = field(default_factory=set)
+    slowest: float = SLOWEST_REFIT
+    few_columns: list[str] = field(default_factory=list)  # those that get curves, where not all can
     seconds_left: float = WHOLE_SEARCH
 
     def run(self, fits: dict[str, BaseFit]) -> Model:
         """Score these fits, try others, and return the best. `models` then holds them all."""
         first = next(iter(fits.values()))
         self.searched = not self.options.no_search and isinstance(first, Fit) and not first.noiseless
-        self._plan(list(fits.values()), _flexible(_as_candidate(first)).recipe if self.searched else None)
+        self._plan(list(fits.values()))
         for name, fit in fits.items():
             self.announce(f"Cross-validating {name}")
             self._score(name, fit, fit.estimator, self.studied)
@@ -90,17 +94,29 @@ class Search:
             self._refit_on_more_rows(best)
         return best
 
-    def _plan(self, fits: list[BaseFit], flexible: Regression | None) -> None:
-        """Choose the rows and the folds, which all the models share."""
-        fewest = ROWS_PER_COLUMN * max(len(fit.design.kept) for fit in fits)
-        for rows in [STUDY_ROWS[0], *(rows for rows in STUDY_ROWS[1:] if rows >= fewest)]:
-            self.studied = splits.smaller_table(self.data, rows, self.options.seed)
-            costs = [self._seconds_on_studied(fit) for fit in fits]
-            of_flexible = seconds_for(flexible, self.studied) if flexible else 0
-            if max(*costs, of_flexible) <= SLOWEST_REFIT:
-                break
-        self.folds = sizes.folds_for(max(*costs, min(of_flexible, SLOWEST_REFIT)))
+    def _plan(self, fits: list[BaseFit]) -> None:
+        """Choose the rows and the folds, which all the models share, and how flexible a model can be afforded."""
         self.binned = any(fit.predictive.discrete for fit in fits)
+        columns = max(len(fit.design.kept) for fit in fits)
+        if columns < len(self.data.y) and max(fit.refit_seconds for fit in fits) < sizes.TEN_FOLDS:
+            self.slowest = SLOWEST_REMEDY  # there is time to spare
+        straight = _as_candidate(fits[0])
+        if not self.searched:
+            self._choose_rows(fits, None, columns)
+        elif not self._choose_rows(fits, _flexible(straight).recipe, columns):
+            self.few_columns = _likeliest_to_bend(fits[0])
+            self._choose_rows(fits, _flexible(straight, self.few_columns).recipe, columns)
+
+    def _choose_rows(self, fits: list[BaseFit], flexible: Regression | None, columns: int) -> bool:
+        """Take the most rows on which every model is quick enough, and say whether the flexible one is."""
+        for rows in [STUDY_ROWS[0], *(rows for rows in STUDY_ROWS[1:] if rows >= ROWS_PER_COLUMN * columns)]:
+            self.studied = splits.smaller_table(self.data, rows, self.options.seed)
+            of_asked = max(map(self._seconds_on_studied, fits))
+            of_flexible = seconds_for(flexible, self.studied) if flexible else 0
+            if of_asked <= SLOWEST_REFIT and of_flexible <= self.slowest:
+                break
+        self.folds = sizes.folds_for(max(of_asked, min(of_flexible, self.slowest)))
+        return of_flexible <= self.slowest
 
     def _seconds_on_studied(self, fit: BaseFit) -> float:
         if isinstance(fit, Fit):
@@ -116,14 +132,15 @@ class Search:
         self.models.append(Model(name, fit, held_out))
         return self.models[-1]
 
-    def _try(self, candidate: Candidate, slowest: float = SLOWEST_REFIT) -> Model | None:
+    def _try(self, candidate: Candidate, called_for: bool = False) -> Model | None:
         """None if it is nothing new, or cannot be afforded."""
         asked = [model.fit.estimator for model in self.models if not model.additions]
         if candidate in self.tried or (candidate.recipe in asked and Addition.LOG not in candidate.additions):
             return None
         each = seconds_for(candidate.recipe, self.studied)
-        cost = each * (REFITS_IN_A_FIT + REFITS_IN_A_FOLD * self.folds * (1 if self.studied.groups is None else 2))
-        if each > slowest or cost > self.seconds_left:
+        folds = self.folds if self.studied.groups is None else 2 * self.folds
+        cost = each * (REFITS_IN_A_FIT + REFITS_IN_A_FOLD * folds)
+        if each > (SLOWEST_REMEDY if called_for else self.slowest) or cost > self.seconds_left:
             self.too_slow |= candidate.additions
             return None
         self.tried.add(candidate)
@@ -146,30 +163,19 @@ class Search:
 
     def _try_curves_and_logs(self, first: Model) -> None:
         straight = _as_candidate(first.fit)
-        flexible = self._affordable_flexible(straight, first)
+        flexible = _flexible(straight, self.few_columns)
         self._try(flexible)
         if misfits_of(first) and self._log_suits(straight):
             logged = self._try(_logged(straight, self.data))
             if logged and lead_in_score(logged.held_out, first.held_out).sizeable:
                 self._try(_logged(flexible, self.data))
 
-    def _affordable_flexible(self, candidate: Candidate, model: Model) -> Candidate:
-        """A table too wide for the whole flexible model gets curves for the few columns that are likeliest to bend."""
-        flexible = _flexible(candidate)
-        if seconds_for(flexible.recipe, self.studied) <= SLOWEST_REFIT:
-            return flexible
-        bent = [misfit.column for misfit in misfits_of(model) if misfit.kind == "curve" and misfit.column]
-        numeric = {column.name for column in self.data.predictors if column.kind != "category"}
-        largest = [name for name in model.fit.importance().index if name in numeric][:FEW_CURVES]
-        recipe = replace(flexible.recipe, smooth=[*bent, *largest], interactions=candidate.recipe.interactions)
-        return replace(flexible, recipe=recipe)
-
     def _follow_the_checks(self) -> None:
         checked = []
         while (leader := _simplest_unbeaten([model for model in self.models if model.regression])) not in checked:
             checked.append(leader)
             for candidate in self._remedies(leader):
-                self._try(candidate, SLOWEST_REMEDY)
+                self._try(candidate, called_for=True)
 
     def _remedies(self, model: Model) -> Iterator[Candidate]:
         candidate = _as_candidate(model.fit, model.additions)
@@ -181,7 +187,7 @@ class Search:
             yield candidate.adding(Addition.SLOPES, interactions=[*named, *slopes])
             return  # they change the residuals, by which the other remedies are chosen
         if "curve" in kinds and Addition.FLEXIBLE not in model.additions:
-            yield self._affordable_flexible(candidate, model)
+            yield _flexible(candidate, self.few_columns)
         if kinds & {"uneven", "skew"} and self._log_suits(candidate):
             yield _logged(candidate, self.data)
         if self.options.noise is None:
@@ -229,10 +235,23 @@ def _as_candidate(fit: BaseFit, additions: frozenset[Addition] = frozenset()) ->
     return Candidate(additions, fit.estimator)
 
 
-def _flexible(candidate: Candidate) -> Candidate:
-    """Varying slopes are named pairs, which cannot be combined with all pairs. So those stay, where there are any."""
-    pairs = candidate.recipe.interactions
-    return candidate.adding(Addition.FLEXIBLE, prior=Ridge(), basis=None, smooth=True, interactions=pairs or True)
+def _flexible(candidate: Candidate, few_columns: Sequence[str] = ()) -> Candidate:
+    """With curves and interactions for all the columns, or for just `few_columns`.
+
+    Named pairs, such as varying slopes, cannot be combined with all pairs. So those stay, where there are any.
+    """
+    named = candidate.recipe.interactions
+    pairs = list(combinations(few_columns[:FEW_FACTORS], 2)) if few_columns else True
+    terms = {"smooth": few_columns or True, "interactions": named or pairs}
+    return candidate.adding(Addition.FLEXIBLE, prior=Ridge(), basis=None, **terms)
+
+
+def _likeliest_to_bend(fit: BaseFit) -> list[str]:
+    """The largest numeric columns, and any along which the residuals do bend."""
+    numeric = {column.name for column in fit.data.predictors if column.kind != "category"}
+    largest = [name for name in fit.importance().index if name in numeric][:FEW_CURVES]
+    bent = [misfit.column for misfit in misfits(fit) if misfit.kind == "curve" and misfit.column]
+    return list(dict.fromkeys([*largest, *bent]))
 
 
 def _logged(candidate: Candidate, data: Data) -> Candidate:

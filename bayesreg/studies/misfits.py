@@ -18,7 +18,7 @@ from bayesreg.terms.rows import Rows
 
 FEWEST_ROWS = 20
 MOST_ROWS = 5000
-MOST_COLUMNS = 25
+MOST_COLUMNS = 100
 MOST_SLOPES = 3
 DRAWS = 400
 SIGNIFICANT = 0.01  # shared among the columns that are tried

@@ -26,6 +26,7 @@ def normals(rows, names, seed=0):
 def report():
     """y = 3 a² + 2 b + the shop's effect + noise of sd 1."""
     X, rng = normals(150, ["a", "b", "junk"])
+    X["a"] = rng.uniform(-2, 2, len(X))
     X["shop"] = rng.choice(list(SHOP_EFFECTS), len(X))
     y = 3 * X["a"] ** 2 + 2 * X["b"] + X["shop"].map(SHOP_EFFECTS) + rng.normal(size=len(X))
     return br.report(X, y.rename("y"), prior="ridge", **QUICK)
@@ -44,7 +45,7 @@ def test_the_search_finds_the_curve_and_the_budget_calls_it_bias(report):
     assert summary["error_budget"]["noise"] == pytest.approx(1, rel=0.4)
     assert summary["error_budget"]["n"][-1] == 4 * 150
     straight = summary["models"]["ridge"]["ensemble"]
-    assert straight["bias2"] == pytest.approx(9 * 2, rel=0.4)  # the variance of 3 a²
+    assert straight["bias2"] == pytest.approx(12.8, rel=0.4)  # the variance of 3 a²
 
 
 def test_the_first_screen_answers_in_order_and_in_the_users_units(report):
@@ -60,9 +61,9 @@ def test_the_first_screen_answers_in_order_and_in_the_users_units(report):
 
 def test_the_files_hold_the_best_fit_the_small_one_and_readable_coefficients(report, folder):
     assert json.loads((folder / "summary.json").read_text("utf-8")).items() >= report.summary.items()
-    new = pd.DataFrame({"a": [2.0], "b": [0.0], "junk": [0.0], "shop": ["south"]})
+    new = pd.DataFrame({"a": [1.5], "b": [0.0], "junk": [0.0], "shop": ["south"]})
     pd.testing.assert_frame_equal(br.load(folder / "best.nc").predict(new), report.fits["flexible"].predict(new))
-    assert br.load(folder / "small.nc").predict(new.drop(columns="junk"))["mean"].item() == pytest.approx(12, abs=1.5)
+    assert br.load(folder / "small.nc").predict(new.drop(columns="junk"))["mean"].item() == pytest.approx(6.75, abs=1)
 
     table = pd.read_csv(folder / "coefficients.csv").query("prior == 'flexible'")
     curve = table.query("column == 'a' and kind == 'curve'")

@@ -263,7 +263,9 @@ def _richer_model(found: Findings) -> str:
     curved = best if best in flexible else min(flexible, key=lambda model: model.rmse)
     straight = min((model for model in found.models if model not in flexible), key=lambda model: model.rmse)
     gain = 1 - curved.rmse / straight.rmse
-    what = "Curves and interactions" if curved.fit.estimator.interactions is True else "Curves"
+    what = "Curves and interactions"
+    if curved.fit.estimator.smooth is not True:
+        what += " for the largest columns"
     if len(found.data.predictors) == 1:
         what = "Curves"
     if straight.regression and (straight.fit.estimator.smooth or straight.fit.estimator.basis):
@@ -279,8 +281,8 @@ def _new_columns(budget: Budget) -> str:
     if not budget.complete or budget["noise"] < 0.7 * budget.total:
         return ""
     return (
-        f"Even a perfect model of these columns would gain only about {_at_least_one(budget.most_gain)}: to do much "
-        "better, you need new columns."
+        f"Removing all the bias and variance would gain only about {_at_least_one(budget.most_gain)}: to do much "
+        "better, you probably need new columns."
     )
 
 
