@@ -1,170 +1,171 @@
-"""Why do we minimise squared error, and when should we not?"""
+"""Lesson 1: squared error is what Gaussian noise implies, and other noise implies other losses."""
 
-import logging
-import warnings
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated, Any
 
 import numpy as np
-import nutpie
 import pymc as pm
-import xarray as xr
-from scipy import stats
+from course.drawing import BAND, BLUE, DATA, FIT, GUIDE, ORANGE, POSTERIOR, Frame, like, limits, mark_stop, stops_around
+from course.prose import publish
+from course.running import peak
+from course.settings import Between
+from matplotlib.axes import Axes
+from scipy import optimize, stats
 
 import bayesreg as br
-from bayesreg.models import heteroscedastic_model, multioutput_model
 
-SIGMA = 0.5
-CORRELATION = 0.8
-BLUE, ORANGE, INK = br.COLORS["posterior"], br.COLORS["map"], br.COLORS["data"]
-logging.getLogger("pymc").setLevel(logging.WARNING)
-warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")  # nutpie does not use that backend
+LOAD_AND_STRETCH = ("load (kg)", "stretch (cm)")
 
 
-def sample(model: pm.Model) -> xr.DataTree:
-    compiled = nutpie.compile_pymc_model(model)
-    return nutpie.sample(compiled, draws=500, chains=2, seed=1, target_accept=0.95, progress_bar=False)
+def spring_model(x: np.ndarray, y: np.ndarray, sigma: float) -> pm.Model:
+    with pm.Model() as model:
+        w = pm.Flat("w")  # unknown, and no value is preferred
+        pm.Normal("y", mu=w * x, sigma=sigma, observed=y)
+    return model
 
 
-def squared_error(page: br.Report) -> None:
-    x, y = br.Simulation(lambda X: 1.5 * X[:, 0], np.linspace(-1, 1, 15), SIGMA).sample(seed=1)
-    x, slopes = x[:, 0], np.linspace(0, 3, 13)
-    loss = np.array([np.sum((y - slope * x) ** 2) / (2 * SIGMA**2) for slope in slopes])
-    surprise = np.array([-stats.norm(slope * x, SIGMA).logpdf(y).sum() for slope in slopes])
+def uneven_model(x: np.ndarray, y: np.ndarray) -> pm.Model:
+    with pm.Model() as model:
+        w = pm.Flat("w")
+        a = pm.Flat("a")
+        b = pm.Flat("b")
+        pm.Normal("y", mu=w * x, sigma=pm.math.exp(a + b * x), observed=y)
+    return model
 
-    def draw(slope: float) -> tuple[list, str]:
-        at = int(np.searchsorted(slopes, slope))
-        left = br.panel("A line and its residuals", "x", "y", ylim=(-3.2, 3.2))
-        left.vlines(x, slope * x, y, color=ORANGE, linewidth=1, label="residuals")
-        left.plot(x, slope * x, color=BLUE, label="line")
-        left.plot(x, y, "o", color=INK, markersize=4, label="data")
+
+@dataclass(frozen=True)
+class Likelihood:
+    noise: Annotated[float, Between(0.05, 3)] = 0.5  # the sd of a measurement's error
+    slip: Annotated[float, Between(-20, 20)] = 0.0  # a mistake, added to the last measurement
+    correlation: Annotated[float, Between(-0.99, 0.99)] = 0.8  # between two springs' errors
+
+    true_slope = 1.5
+    x = np.linspace(0.2, 2, 10)
+
+    # One spring.
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        y = self.true_slope * self.x + self.noise * np.random.default_rng(1).normal(size=len(self.x))
+        y[-1] += self.slip
+        return y
+
+    def scaled_rss(self, slope: float) -> float:
+        return np.sum((self.y - slope * self.x) ** 2) / (2 * self.noise**2)
+
+    def negative_log_likelihood(self, slope: float) -> float:
+        return -stats.norm.logpdf(self.y, slope * self.x, self.noise).sum()
+
+    @property
+    def least_squares(self) -> float:
+        return self.x @ self.y / (self.x @ self.x)
+
+    @property
+    def likeliest(self) -> float:
+        return optimize.minimize_scalar(self.negative_log_likelihood).x
+
+    @property
+    def least_absolute(self) -> float:
+        return optimize.minimize_scalar(lambda slope: np.abs(self.y - slope * self.x).sum()).x
+
+    @cached_property
+    def by_pymc(self) -> float:
+        return peak(spring_model(self.x, self.y, self.noise))["w"]
+
+    @property
+    def leeway(self) -> float:
+        """How far the slope can move from the best one before the negative log likelihood has risen by 2."""
+        return 2 * self.noise / np.linalg.norm(self.x)
+
+    @property
+    def slopes(self) -> list[float]:
+        return stops_around(self.least_squares, round(4 * self.least_squares) / 4 + np.linspace(-1, 1, 9))
+
+    def draw_line(self, slope: float) -> Frame:
+        reach = np.outer(self.slopes, self.x)
+        left = br.panel("A line, and the noise around it", *LOAD_AND_STRETCH, xlim=(0, 2.25))
+        left.set_ylim(limits(self.y, reach - 2.5 * self.noise, reach + 2.5 * self.noise))
+        left.plot(self.x, slope * self.x, **POSTERIOR, label="line")
+        steps = np.linspace(-2.5, 2.5, 25)
+        for x, y in zip(self.x, self.y, strict=True):
+            bell = x + 0.35 * stats.norm.pdf(steps)
+            left.fill_betweenx(slope * x + self.noise * steps, x, bell, color=BLUE, **BAND, label="bell curves")
+            left.hlines(y, x, x + 0.35 * stats.norm.pdf((y - slope * x) / self.noise), color=ORANGE, linewidth=2.5)
+        left.plot(self.x, self.y, **DATA, label="data")
+
+        grid = np.linspace(self.slopes[0], self.slopes[-1], 60)
         right = br.panel("Two ways to score it", "slope", "score (lower is better)")
-        right.plot(slopes, surprise, color=BLUE, label="−log likelihood")
-        right.plot(slopes, loss, color=ORANGE, label="RSS / 2σ²")
-        right.plot([slope] * 2, [surprise[at], loss[at]], "o:", color=INK, label="this line")
-        return [left, right], f"−log likelihood {surprise[at]:.2f}, RSS / 2σ² {loss[at]:.2f}."
+        right.plot(grid, list(map(self.negative_log_likelihood, grid)), **POSTERIOR, label="−log likelihood")
+        right.plot(grid, list(map(self.scaled_rss, grid)), **FIT, label="RSS / 2σ²")
+        mark_stop(right, slope)
+        return [left, right], {"nll": self.negative_log_likelihood(slope), "rss": self.scaled_rss(slope)}
 
-    page.slider("slope", slopes, draw, "Tilt the line. The two scores rise and fall together, a fixed distance apart.")
-    gaps = surprise - loss
-    page.findings(
-        f"At every slope the two scores differ by {gaps.mean():.3f}, give or take {np.ptp(gaps):.0e}. "
-        f"The formula's constant is {len(x) * np.log(SIGMA * np.sqrt(2 * np.pi)):.3f}.",
-        f"So the likeliest slope here, {slopes[surprise.argmin()]:g}, is the least-squares one, "
-        f"{slopes[loss.argmin()]:g}.",
-    )
+    # Noise that grows with the load.
 
+    @property
+    def uneven(self) -> dict[str, Any]:
+        return uneven_noise()
 
-def uneven_noise(page: br.Report) -> None:
-    problem = br.Simulation(
-        truth=lambda X: np.sin(2 * np.pi * X[:, 0]),
-        inputs=lambda rng, n: np.sort(rng.uniform(size=(n, 1)), axis=0),
-        noise=lambda X: 0.1 * np.exp(2.3 * X[:, 0]),
-    )
-    (x, y), (x_new, y_new) = problem.sample(200, seed=1), problem.sample(1000, seed=2)
-    regression = br.Regression(br.Ridge(), br.Spline(7))
-    constant = regression.fit(x, y).predict(x_new)[["lower", "upper"]].to_numpy().T
+    def draw_bands(self) -> list[Axes]:
+        x = self.uneven["x"]
+        ends = [self.uneven[name]["ends"] for name in ("constant", "varying")]
+        panels = []
+        for name, title in {"constant": "One σ for all rows", "varying": "σ depends on the load"}.items():
+            band = self.uneven[name]
+            axes = br.panel(title, *LOAD_AND_STRETCH, ylim=limits(self.uneven["y"], *ends))
+            axes.fill_between(x, *band["ends"], color=BLUE, **BAND, label="90% band")
+            axes.plot(x, self.uneven["y"], **like(DATA, markersize=2), label="data")
+            panels.append(axes)
+        return panels
 
-    model = heteroscedastic_model(x, y, basis=regression.basis)
-    idata = sample(model)
-    with model:
-        pm.set_data({"X": regression.design(x, y).transform(x_new)})
-        draws = pm.sample_posterior_predictive(idata, predictions=True, random_seed=1, progressbar=False)
-    varying = draws.predictions["y"].quantile([0.05, 0.95], ["chain", "draw"]).values
+    # Two springs on one shaking frame.
 
-    panels, findings = [], []
-    for title, (lower, upper) in {"One σ for all rows": constant, "σ(x), learned": varying}.items():
-        axes = br.panel(title, "x", "y", ylim=(-4, 2.5))
-        axes.fill_between(x_new[:, 0], lower, upper, color=BLUE, alpha=0.25, linewidth=0, label="90% predictive band")
-        axes.plot(x, y, ".", color=INK, markersize=4, label="data")
-        inside = (lower < y_new) & (y_new < upper)
-        quiet, noisy = (third.mean() for third in np.array_split(inside, 3)[::2])
-        findings.append(
-            f"**{title}:** the band holds {quiet:.0%} of new rows in the quiet third, {noisy:.0%} in the noisy."
-        )
-        panels.append(axes)
-    page.figure(
-        panels,
-        "The same data, with the noise held constant and with it free to vary. A band should hold 90% everywhere.",
-    )
-    page.findings(*findings)
+    @cached_property
+    def pair(self) -> dict[str, Any]:
+        rng = np.random.default_rng(1)
+        x = rng.uniform(0, 2, (200, 1))
+        shared = self.noise**2 * np.array([[1, self.correlation], [self.correlation, 1]])
+        Y = x * [self.true_slope, 1.0] + rng.multivariate_normal([0, 0], shared, len(x))
+        residuals = Y - x @ np.linalg.lstsq(x, Y)[0]
+        joint = residuals.T @ residuals / len(x)
+        apart = np.diag(np.diag(joint))
+        gains = stats.multivariate_normal.logpdf(residuals, cov=joint)
+        gains -= stats.multivariate_normal.logpdf(residuals, cov=apart)
+        estimate = joint[0, 1] / np.sqrt(joint[0, 0] * joint[1, 1])
+        return {"residuals": residuals, "joint": joint, "apart": apart, "gain": gains.mean(), "correlation": estimate}
 
-
-def correlated_outputs(page: br.Report) -> None:
-    rng = np.random.default_rng(1)
-    x = rng.uniform(-1, 1, (150, 1))
-    Y = x * [2, -1] + rng.multivariate_normal([0, 0], SIGMA**2 * np.array([[1, CORRELATION], [CORRELATION, 1]]), len(x))
-    posterior = sample(multioutput_model(x, Y)).posterior
-    residuals = Y - posterior["mu"].mean(["chain", "draw"]).values
-    draws = posterior["corr"].values[..., 0, 1].ravel()
-    sds, correlation = posterior["sigma"].mean(["chain", "draw"]).values, draws.mean()
-
-    left = br.panel("Each row's two residuals", "residual of output 1", "residual of output 2")
-    left.plot(*residuals.T, ".", color=INK, markersize=4, label="rows")
-    angle, scores = np.linspace(0, 2 * np.pi, 100), []
-    for rho, colour, label in ((0, ORANGE, "diagonal Σ"), (correlation, BLUE, "learned Σ")):
-        covariance = np.outer(sds, sds) * [[1, rho], [rho, 1]]
-        circle = np.sqrt(stats.chi2(2).ppf(0.9)) * np.array([np.cos(angle), np.sin(angle)])
-        left.plot(*(np.linalg.cholesky(covariance) @ circle), color=colour, label=label)
-        scores.append(stats.multivariate_normal(cov=covariance).logpdf(residuals).mean())
-    right = br.panel("Their correlation", "correlation", "posterior density")
-    right.hist(draws, bins=30, density=True, color=BLUE, alpha=0.6, label="posterior")
-    right.axvline(CORRELATION, color=INK, linestyle="--", label="truth")
-    page.figure([left, right], "Each ellipse should hold 90% of rows. The diagonal one wastes room where no row falls.")
-    low, high = np.quantile(draws, [0.05, 0.95])
-    page.findings(
-        f"The posterior puts the correlation between {low:.2f} and {high:.2f} (90%); the truth is {CORRELATION}.",
-        f"Using it changes the log likelihood by {scores[1] - scores[0]:+.2f} a row.",
-    )
+    def draw_ellipses(self) -> Axes:
+        axes = br.panel("Each row's two residuals", "residual of spring 1 (cm)", "residual of spring 2 (cm)")
+        axes.plot(*self.pair["residuals"].T, **like(DATA, markersize=2), label="rows")
+        angles = np.linspace(0, 2 * np.pi, 80)
+        circle = np.sqrt(stats.chi2.ppf(0.9, df=2)) * np.array([np.cos(angles), np.sin(angles)])
+        axes.plot(*np.linalg.cholesky(self.pair["apart"]) @ circle, **FIT, label="taken as unrelated")
+        axes.plot(*np.linalg.cholesky(self.pair["joint"]) @ circle, **POSTERIOR, label="correlation learned")
+        axes.axhline(0, **GUIDE)
+        axes.axvline(0, **GUIDE)
+        return axes
 
 
-def build() -> br.Report:
-    page = br.Report("The likelihood", __doc__)
-    page.section("Squared error is a Gaussian in disguise").text(
-        r"""
-        Say that each target is the function's value plus Gaussian noise, and that rows are independent. The
-        probability of the data is a product over rows, so its negative log is a sum:
+@cache
+def uneven_noise() -> dict[str, Any]:
+    """Two 90% bands, and the share of fresh measurements that each holds under light loads and under heavy ones."""
+    x = np.linspace(0, 2, 300)
+    repeats = np.random.default_rng(1).normal(Likelihood.true_slope * x, 0.1 * np.exp(1.2 * x), (21, len(x)))
+    y = repeats[0]
+    fresh = repeats[1:]
 
-        $$y_i \sim \mathrm{Normal}(f(x_i), \sigma)$$
+    def band(slope: float, sd: Any) -> dict[str, Any]:
+        lower, upper = stats.norm.interval(0.9, slope * x, sd)
+        light, _, heavy = np.array_split((lower < fresh) & (fresh < upper), 3, axis=1)
+        return {"ends": (lower, upper), "light": light.mean(), "heavy": heavy.mean()}
 
-        $$-\log p(y \mid f) = \frac{1}{2\sigma^2} \sum_i (y_i - f(x_i))^2 + n \log(\sigma \sqrt{2\pi})$$
-
-        The last term does not involve $f$. Making the data likely therefore means making the loss $+\mathrm{RSS}/2$
-        small, where RSS is the residual sum of squares. Choosing that loss is choosing this model of the noise.
-        """
-    )
-    squared_error(page)
-    page.code(squared_error)
-    page.section("Noise that varies with x").text(
-        r"""
-        Independent rows need not be equally noisy. In general a row is $y \sim \mathrm{Normal}(f(x), \Sigma(x))$, and
-        with one output its negative log is, up to a constant,
-
-        $$\frac{(y - f(x))^2}{2\sigma(x)^2} + \log \sigma(x)$$
-
-        Noisy rows now count for less. The second term stops the model from calling every row noisy.
-        """
-    )
-    uneven_noise(page)
-    page.code(uneven_noise, sample)
-    page.section("Outputs that err together").text(
-        r"""
-        With several outputs, $\Sigma$ is a matrix, and a row with residual vector $r$ costs
-
-        $$\tfrac{1}{2}\, r^\top \Sigma^{-1} r + \tfrac{1}{2} \log \det \Sigma$$
-
-        Adding up each output's squared error assumes that $\Sigma$ is a multiple of $I$. **Independent rows do not
-        imply that**: independence is between rows, and $\Sigma$ is about the outputs within one. Here $\Sigma$ is
-        learned, with an LKJ prior on its correlations.
-        """
-    )
-    correlated_outputs(page)
-    page.code(correlated_outputs)
-    return page.exercises(
-        "Double `SIGMA`. Which moves: the best slope, or the sharpness of the minimum? What does that say about "
-        "certainty?",
-        "Work out the negative log likelihood for Laplace noise. Which loss is it, and why do outliers trouble it "
-        "less?",
-        "Set `CORRELATION` to 0. Predict the gain in log likelihood before you run it.",
-    )
+    slope = x @ y / (x @ x)
+    best = peak(uneven_model(x, y))
+    constant = band(slope, np.std(y - slope * x))
+    varying = band(best["w"], np.exp(best["a"] + best["b"] * x))
+    return {"x": x, "y": y, "constant": constant, "varying": varying}
 
 
 if __name__ == "__main__":
-    br.Report.publish(build)
+    publish(Likelihood)

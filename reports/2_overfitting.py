@@ -1,154 +1,166 @@
-"""Why does a model that fits the data better predict worse?"""
+"""Lesson 2: polynomials of rising degree fit their own rows better and better, and new rows worse."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
 
 import numpy as np
-import xarray as xr
+import pandas as pd
+import pymc as pm
+from course.drawing import (
+    CIRCLES,
+    DATA,
+    FIT,
+    GREY,
+    GUIDE,
+    MANY,
+    POSTERIOR,
+    SQUARES,
+    TRIANGLES,
+    TRUTH,
+    Frame,
+    like,
+    limits,
+    mark_stop,
+)
+from course.prose import publish
+from course.running import peak
+from course.settings import Between
+from matplotlib.axes import Axes
 from numpy.polynomial.legendre import legvander
 
 import bayesreg as br
 
-ROWS, NOISE, DATASETS = 15, 0.3, 60
-DEGREES = [1, 2, 3, 5, 7, 9, 11, 14, 18, 25, 40, 80]
-LEAST_SQUARES = br.Regression(br.Ridge(lam=0), standardize=False)
-WITH_PRIOR = br.Regression(br.Ridge(scale=0.5), noise=NOISE, standardize=False)
-BLUE, ORANGE, INK, GREY = (br.COLORS[name] for name in ("posterior", "map", "truth", "noise"))
+GRID = np.linspace(-1, 1, 241)
 
 
-def polynomials(degree: int) -> br.Simulation:
-    """The inputs are Legendre polynomials of x, which stay well behaved at any degree. The first is x itself."""
-    return br.Simulation(
-        truth=lambda X: np.sin(np.pi * X[:, 0]),
-        inputs=lambda rng, n: legvander(rng.uniform(-1, 1, n), degree)[:, 1:],
-        noise=NOISE,
-    )
+def truth(x: np.ndarray) -> np.ndarray:
+    return np.sin(np.pi * x)
 
 
-def study(regression: br.Regression, degree: int, n: int = ROWS) -> xr.Dataset:
-    """Errors are medians over data sets: near interpolation, a few wild fits would swamp a mean."""
-    problem = polynomials(degree)
-    result = br.decompose(regression, problem, n=n, datasets=DATASETS, posterior=False, test_points=300)
-    samples = (problem.sample(n, seed) for seed in range(DATASETS))
-    training = [np.mean((regression.find_map(X, y).predict(X) - y) ** 2) for X, y in samples]
-    x = result["x"] if degree == 1 else result["x"].isel(input=0)
-    return result.assign(x=x, training=np.median(training), test=result["member_test_error"].median())
+def polynomial_model(x: np.ndarray, y: np.ndarray, degree: int, sigma: float) -> pm.Model:
+    Phi = legvander(x, degree)  # a column for each degree, from 0 up
+    with pm.Model() as model:
+        w = pm.Flat("w", shape=degree + 1)
+        pm.Normal("y", mu=Phi @ w, sigma=sigma, observed=y)
+    return model
 
 
-def rising_degree(page: br.Report, studies: dict[int, xr.Dataset]) -> None:
-    degrees = [degree for degree in DEGREES if degree < ROWS]
-    training, test = ([float(studies[degree][name]) for degree in degrees] for name in ("training", "test"))
-    X, y = polynomials(1).sample(ROWS)
+@dataclass(frozen=True)
+class Overfitting:
+    rows: Annotated[int, Between(5, 30)] = 12
+    noise: Annotated[float, Between(0.001, 2)] = 0.3
+    lam: Annotated[float, Between(1e-9, 100)] = 0.3  # the strength of the penalty in the last section
 
-    def draw(degree: int) -> tuple[list, str]:
-        result, at = studies[degree], degrees.index(degree)
-        left = br.panel("Fits to 10 data sets", "x", "y", ylim=(-2.2, 2.2))
-        left.plot(result["x"], result["member_fit"][1:10].T, color=GREY, linewidth=0.7, label="other data sets")
-        left.plot(result["x"], result["member_fit"][0], color=ORANGE, label="fit to the dots")
-        left.plot(result["x"], result["truth"], "--", color=INK, label="truth")
-        left.plot(X, y, "o", color=ORANGE, markeredgecolor=INK, markersize=4)
-        right = br.panel("Training and test error", "degree", "mean squared error", yscale="log", ylim=(3e-3, 300))
-        right.plot(degrees, np.maximum(training, 1e-4), "o-", color=BLUE, markersize=3, label="training")
-        right.plot(degrees, test, "o-", color=ORANGE, markersize=3, label="test")
-        right.axhline(NOISE**2, color=INK, linestyle="--", linewidth=0.8, label="noise")
-        right.axvline(degree, color=GREY, linewidth=5, alpha=0.4)
-        return [left, right], f"Degree {degree}: training error {training[at]:.3f}, test error {test[at]:,.3f}."
+    datasets = 200
 
-    page.slider(
-        "degree",
-        degrees,
-        draw,
-        f"Least squares on {ROWS} points. Errors are medians over {DATASETS} data sets.",
-        start=7,
-    )
-    page.findings(
-        f"Test error is lowest at degree {degrees[np.argmin(test)]}: {min(test):.3f}, against a noise floor of "
-        f"{NOISE**2:.2f}.",
-        f"At degree {degrees[-1]} the training error is {training[-1]:.3f}, and the test error is {test[-1]:,.0f}.",
-    )
+    def simulate(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Evenly spaced inputs, and a column of targets for each data set."""
+        x = np.linspace(-1, 1, rows)
+        errors = np.random.default_rng(1).normal(0, self.noise, (self.datasets, rows))
+        return x, (truth(x) + errors).T
 
+    def weights(self, degree: int, rows: int, lam: float = 0) -> np.ndarray:
+        """Each data set's weights. Where many fit equally well, the pseudo-inverse takes the smallest."""
+        x, Y = self.simulate(rows)
+        Phi = legvander(x, degree)
+        if lam == 0:
+            return np.linalg.pinv(Phi) @ Y
+        return np.linalg.solve(Phi.T @ Phi + lam * np.eye(degree + 1), Phi.T @ Y)
 
-def more_data(page: br.Report) -> None:
-    sizes = [12, 15, 20, 30, 50, 100, 300, 1000]
-    axes = br.panel("Learning curves", "rows", "test error", xscale="log", yscale="log", ylim=(0.07, 10))
-    errors = {}
-    for degree in (1, 3, 9):
-        result = br.decompose(LEAST_SQUARES, polynomials(degree), n=sizes, datasets=DATASETS, posterior=False)
-        errors[degree] = result["member_test_error"].median("dataset").values
-        axes.plot(sizes, errors[degree], "o-", markersize=3, label=f"degree {degree}")
-    axes.axhline(NOISE**2, color=INK, linestyle="--", linewidth=0.8, label="noise")
-    page.figure(axes, "Median test error as the data grow. A model that is too simple levels off above the noise.")
-    best = [min(errors, key=lambda degree: errors[degree][end]) for end in (0, -1)]
-    page.findings(
-        f"With {sizes[0]} rows, degree {best[0]} is the best of the three; with {sizes[-1]:,}, degree {best[1]}.",
-        f"At {sizes[-1]:,} rows degree 1 still errs by {errors[1][-1]:.3f}, and degree 9 by {errors[9][-1]:.3f}.",
-    )
+    def curves(self, degree: int, rows: int, lam: float = 0) -> np.ndarray:
+        return legvander(GRID, degree) @ self.weights(degree, rows, lam)
 
+    def test_error(self, degree: int, rows: int, lam: float = 0) -> float:
+        """A new target adds its own noise to the distance between the fit and the truth."""
+        return np.mean((self.curves(degree, rows, lam).T - truth(GRID)) ** 2) + self.noise**2
 
-def past_the_threshold(page: br.Report, plain: dict[int, xr.Dataset]) -> None:
-    fits = {"no prior": plain, "Gaussian prior": {degree: study(WITH_PRIOR, degree) for degree in DEGREES}}
-    errors = {name: [float(by_degree[degree]["test"]) for degree in DEGREES] for name, by_degree in fits.items()}
-    X, y = polynomials(1).sample(ROWS)
+    def training_error(self, degree: int) -> float:
+        x, Y = self.simulate(self.rows)
+        error = np.mean((legvander(x, degree) @ self.weights(degree, self.rows) - Y) ** 2)
+        return 0.0 if degree >= self.threshold else error  # all that is left there is rounding
 
-    def draw(degree: int) -> tuple[list, str]:
-        left = br.panel("One data set", "x", "y", ylim=(-2.2, 2.2))
-        right = br.panel("Double descent", "degree", "test error", xscale="log", yscale="log")
-        for name, colour in zip(fits, (ORANGE, BLUE), strict=True):
-            result = fits[name][degree]
-            left.plot(result["x"], result["member_fit"][0], color=colour, label=name)
-            right.plot(DEGREES, errors[name], "o-", color=colour, markersize=3, label=name)
-        left.plot(X, y, "o", color=INK, markersize=4, label="data")
-        right.axvline(ROWS - 1, color=INK, linestyle=":", label="interpolation")
-        right.axvline(degree, color=GREY, linewidth=5, alpha=0.4)
-        without, with_prior = (values[DEGREES.index(degree)] for values in errors.values())
-        return [left, right], f"Degree {degree}: test error {without:,.2f} without a prior, {with_prior:.2f} with one."
+    @property
+    def threshold(self) -> int:
+        """The degree that has as many weights as there are rows."""
+        return self.rows - 1
 
-    page.slider("degree", DEGREES, draw, "Beyond the dotted line there are more weights than rows.", start=25)
-    without, with_prior = errors.values()
-    page.findings(
-        f"Without a prior, test error peaks at degree {DEGREES[np.argmax(without)]} and is {without[-1]:.2f} at degree "
-        f"{DEGREES[-1]}. The best small model reached {min(without):.2f}.",
-        f"With a prior it never passes {max(with_prior):.2f}, at any degree.",
-    )
+    # Rising degree.
 
+    @property
+    def degrees(self) -> list[int]:
+        return [*range(1, self.threshold, 1 if self.rows < 16 else 2), self.threshold]
 
-def build() -> br.Report:
-    page = br.Report("Overfitting", __doc__)
-    plain = {degree: study(LEAST_SQUARES, degree) for degree in DEGREES}
-    page.section("A better fit, a worse prediction").text(
-        r"""
-        We fit polynomials to a few noisy points from a sine. Each added degree gives the fit one more way to chase
-        the noise. For least squares with $p$ weights that are enough to express the truth, at the training inputs,
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        training = [self.training_error(degree) for degree in self.degrees]
+        test = [self.test_error(degree, self.rows) for degree in self.degrees]
+        return pd.DataFrame({"training": training, "test": test}, index=self.degrees)
 
-        $$\mathbb{E}[\text{training error}] = \sigma^2 \left(1 - \frac{p}{n}\right), \qquad
-        \mathbb{E}[\text{test error}] = \sigma^2 \left(1 + \frac{p}{n}\right)$$
+    def draw_degree(self, degree: int) -> Frame:
+        x, Y = self.simulate(self.rows)
+        curves = self.curves(degree, self.rows)[:, :8]
+        left = br.panel("Fits to 8 data sets", "x", "y", ylim=limits(curves, Y[:, 0], [-1.7, 1.7]))
+        left.plot(GRID, curves[:, 1:], color=GREY, **like(MANY, alpha=0.8), label="other data sets")
+        left.plot(GRID, curves[:, 0], **FIT, label="fit to the dots")
+        left.plot(GRID, truth(GRID), **TRUTH, label="truth")
+        left.plot(x, Y[:, 0], **DATA, label="data")
 
-        Every weight flatters the one by as much as it harms the other. Between the training inputs the harm is worse.
-        """
-    )
-    rising_degree(page, plain)
-    page.code(polynomials, study, rising_degree)
-    page.section("More data, or a simpler model").text(
-        "The damage goes with $p / n$, so there are two cures. A simpler model works at once, but it may never be able "
-        "to express the truth. More data keeps the flexible model and tames it."
-    )
-    more_data(page)
-    page.code(more_data)
-    page.section("Past the interpolation threshold").text(
-        r"""
-        With as many weights as rows, exactly one curve passes through every point, and it is usually wild. With more,
-        many curves do, and the solver picks the one with the smallest weights. That choice is itself a faint prior:
+        right = br.panel("Training and test error", "degree", "mean squared error", yscale="log")
+        right.plot(self.errors["training"].iloc[:-1], **CIRCLES, label="training")  # a log scale has no 0
+        right.plot(self.errors["test"], **SQUARES, label="test")
+        right.axhline(self.noise**2, **GUIDE, label="noise, σ²")
+        right.set_xticks(self.degrees[::2])
+        mark_stop(right, degree)
+        return [left, right], self.errors.loc[degree].to_dict()
 
-        $$w = \lim_{\lambda \to 0} \, (\Phi^\top \Phi + \lambda I)^{-1} \Phi^\top y$$
+    @cached_property
+    def pymc_gap(self) -> float:
+        """The largest difference between PyMC's weights and those of least squares, at degree 3."""
+        x, Y = self.simulate(self.rows)
+        found = peak(polynomial_model(x, Y[:, 0], 3, self.noise))["w"]
+        return np.abs(found - self.weights(3, self.rows)[:, 0]).max()
 
-        A real Gaussian prior keeps $\lambda$ above 0.
-        """
-    )
-    past_the_threshold(page, plain)
-    page.code(past_the_threshold)
-    return page.exercises(
-        "Set `ROWS` to 26. Where do you expect the peak now?",
-        "Set `NOISE` to 0.01. Does the best degree rise or fall, and why?",
-        "Replace the prior's `scale=0.5` with 50. How much of the peak comes back?",
-    )
+    # More rows.
+
+    @cached_property
+    def learning(self) -> pd.DataFrame:
+        sizes = [11, 15, 20, 30, 50, 100, 300, 1000]
+        return pd.DataFrame({degree: [self.test_error(degree, n) for n in sizes] for degree in (1, 3, 9)}, index=sizes)
+
+    def draw_learning(self) -> Axes:
+        axes = br.panel("Learning curves", "rows", "test error", xscale="log", yscale="log")
+        for degree, style in zip(self.learning, (TRIANGLES, CIRCLES, SQUARES), strict=True):
+            axes.plot(self.learning[degree], **style, label=f"degree {degree}")
+        axes.axhline(self.noise**2, **GUIDE, label="noise, σ²")
+        return axes
+
+    # More weights than rows.
+
+    @cached_property
+    def beyond(self) -> pd.DataFrame:
+        around = np.round(self.threshold * np.array([0.5, 0.8, 1, 1.2, 1.6, 2.5, 5])).astype(int)
+        degrees = sorted({1, 3, *around.tolist()})
+        plain = [self.test_error(degree, self.rows) for degree in degrees]
+        ridge = [self.test_error(degree, self.rows, self.lam) for degree in degrees]
+        return pd.DataFrame({"plain": plain, "ridge": ridge}, index=degrees)
+
+    def draw_beyond(self, degree: int) -> Frame:
+        x, Y = self.simulate(self.rows)
+        plain = self.curves(degree, self.rows)[:, 0]
+        ridge = self.curves(degree, self.rows, self.lam)[:, 0]
+        left = br.panel("One data set", "x", "y", ylim=limits(plain, ridge, Y[:, 0], [-1.7, 1.7]))
+        left.plot(GRID, plain, **FIT, label="no penalty")
+        left.plot(GRID, ridge, **like(POSTERIOR, linewidth=1.3), label="ridge")
+        left.plot(x, Y[:, 0], **DATA, label="data")
+
+        right = br.panel("Test error at every size", "degree", "test error", xscale="log", yscale="log")
+        right.plot(self.beyond["plain"], **SQUARES, label="no penalty")
+        right.plot(self.beyond["ridge"], **CIRCLES, label="ridge")
+        right.axvline(self.threshold, **GUIDE, label="weights = rows")
+        mark_stop(right, degree)
+        return [left, right], self.beyond.loc[degree].to_dict()
 
 
 if __name__ == "__main__":
-    br.Report.publish(build)
+    publish(Overfitting)

@@ -1,233 +1,200 @@
-"""What does a penalty believe?"""
+"""Lesson 4: Bayes' rule, and how each penalty is a prior belief about the weights."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
+from course.drawing import BAND, BLUE, DATA, FIT, GREY, GUIDE, INK, POSTERIOR, THIRD, Frame, like, limits
+from course.prose import publish
+from course.running import peak
+from course.settings import Between
+from course.sine import bumps, sine
+from matplotlib.axes import Axes
+from scipy import special, stats
 
 import bayesreg as br
 
-NOISE = 0.3
-SINE = br.Simulation(lambda X: np.sin(2 * np.pi * X[:, 0]), lambda rng, n: rng.uniform(size=(n, 1)), NOISE)
-BUMPS = br.GaussianBasis(20, 0.05, domain=(0, 1))
-GRID = np.linspace(0, 1, 120)
 FAMILIES: list[type[br.Prior]] = [br.Ridge, br.Lasso, br.ElasticNet, br.Horseshoe]
-ORANGE, INK, GREY = (br.COLORS[name] for name in ("map", "truth", "noise"))
+
+# Each prior's density at scale 1, up to a constant factor.
+SHAPES = {
+    "ridge": lambda w: np.exp(-(w**2) / 2),
+    "lasso": lambda w: np.exp(-np.abs(w)),
+    "elastic-net": lambda w: np.exp(-np.abs(w) / 2 - w**2 / 4),
+    "horseshoe": lambda w: special.hyperu(1, 1, w**2 / 2),
+}
 
 
-def beliefs(page: br.Report) -> None:
-    weights, functions = {}, {}
-    for family in FAMILIES:
-        model = br.Regression(family(scale=1), BUMPS, noise=NOISE, standardize=False).to_pymc(GRID, GRID)
-        w = pm.draw(model["w"], 10_000, random_seed=1)
-        weights[family.name] = w / np.median(np.abs(w))  # the same typical size, so that only the shapes differ
-        functions[family.name] = weights[family.name][:5] @ BUMPS(GRID).T
-
-    def draw(chosen: str) -> tuple[list, str]:
-        left = br.panel("The prior on one weight", "w", "density", yscale="log", ylim=(1e-3, 2))
-        for name, w in weights.items():
-            counts, edges = np.histogram(w, np.linspace(-8, 8, 66))
-            centres, density = edges[1:] - np.diff(edges) / 2, counts / w.size / np.diff(edges)
-            left.plot(centres, density, color=br.COLORS[name], label=name, linewidth=2.6 if name == chosen else 0.7)
-        right = br.panel("Five functions drawn from it", "x", "f(x)", ylim=(-15, 15))
-        right.plot(GRID, functions[chosen].T, color=br.COLORS[chosen], linewidth=1.1, label=chosen)
-        size = np.abs(weights[chosen])
-        return [
-            left,
-            right,
-        ], f"{np.mean(size < 0.1):.1%} of weights are under 0.1 in size, and {np.mean(size > 5):.1%} over 5."
-
-    caption = (
-        "Draws from the PyMC priors, scaled so that half of all weights are under 1 in size. Each function is a "
-        "weighted sum of 20 bumps."
-    )
-    page.slider("prior", list(weights), draw, caption, start="lasso")
+def ridge_model(Phi: np.ndarray, y: np.ndarray, sigma: float, s: float) -> pm.Model:
+    with pm.Model() as model:
+        w = pm.Normal("w", mu=0, sigma=s, shape=Phi.shape[1])  # the prior
+        pm.Normal("y", mu=Phi @ w, sigma=sigma, observed=y)  # the likelihood
+    return model
 
 
-def two_weights(page: br.Report) -> None:
-    rng = np.random.default_rng(1)
-    X = rng.normal(size=(20, 2)) @ [[1, 0.4], [0, 0.9]]
-    y = X @ [1.6, 0.4] + 0.3 * rng.normal(size=20)
-    lams = [0.5, 1.0, 2.0, 4.0, 7.0, 10.0, 14.0, 20.0, 28.0]
-    w = np.stack(np.meshgrid(np.linspace(-2, 2.6, 140), np.linspace(-1.6, 1.6, 100)), axis=-1)
-    fine = np.union1d(lams, np.geomspace(0.01, 500, 80))
-    paths = {
-        prior: br.Regression(prior, intercept=False, standardize=False).map_path(X, y, fine)
-        for prior in (br.Ridge(), br.Lasso())
-    }
+@dataclass(frozen=True)
+class Priors:
+    plots: Annotated[int, Between(1, 400)] = 4  # in the fertiliser trial
+    large_weights: Annotated[int, Between(1, 30)] = 3  # in the first truth of the contest
 
-    def loss(w: np.ndarray) -> np.ndarray:
-        return np.sum((y - w @ X.T) ** 2, axis=-1) / 2
+    average_gain = 1.2
+    noise = 2.0
+    scales = (0.2, 0.35, 0.5, 1.0, 2.0, 5.0)
+    families = tuple(SHAPES)
+    lams = (2.0, 4.0, 7.0, 10.0, 13.0, 16.0, 19.0, 22.0)
+    columns = 30
+    contest_rows = 50
 
-    def draw(lam: float) -> tuple[list, str]:
-        panels, remarks = [], []
-        for prior, path in paths.items():
-            mode, colour = path.loc[lam].to_numpy()[1:], br.COLORS[prior.name]
-            axes = br.panel(prior.name, "w₁", "w₂")
-            axes.contour(w[..., 0], w[..., 1], loss(w), [loss(mode)], colors=INK, linewidths=1)
-            size = prior.penalty.of_each(w).sum(axis=-1)
-            axes.contourf(
-                w[..., 0], w[..., 1], size, [0, prior.penalty.of_each(mode).sum() + 1e-9], colors=colour, alpha=0.25
-            )
+    # Bayes' rule for one weight.
+
+    def posterior(self, scale: float) -> dict[str, float]:
+        lam = self.noise**2 / scale**2
+        kept = self.plots / (self.plots + lam)
+        belief = stats.norm(kept * self.average_gain, self.noise / np.sqrt(self.plots + lam))
+        lower, upper = belief.interval(0.9)
+        summary = {"centre": belief.mean(), "sd": belief.std(), "lower": lower, "upper": upper}
+        return summary | {"positive": belief.sf(0), "lam": lam, "kept": kept}
+
+    def draw_rule(self, scale: float) -> Frame:
+        w = np.linspace(-3, 4.5, 400)
+        prior = stats.norm.pdf(w, 0, scale)
+        likelihood = stats.norm.pdf(self.average_gain, w, self.noise / np.sqrt(self.plots))
+        posterior = prior * likelihood / np.trapezoid(prior * likelihood, w)
+        numbers = self.posterior(scale)
+        axes = br.panel("Prior × likelihood → posterior", "w, the true gain (kg)", "density")
+        axes.plot(w, prior, **THIRD, label="prior")
+        axes.plot(w, likelihood, **FIT, label="likelihood")
+        axes.plot(w, posterior, **POSTERIOR, label="posterior")
+        inside = (numbers["lower"] < w) & (w < numbers["upper"])
+        axes.fill_between(w, posterior, where=inside.tolist(), color=BLUE, **BAND, label="90% interval")
+        return [axes], numbers
+
+    @cached_property
+    def check(self) -> dict[str, float]:
+        """PyMC's MAP under a Gaussian prior, against the ridge's formula."""
+        sigma = 0.3
+        scale = 0.5
+        lam = sigma**2 / scale**2
+        x, y = sine(sigma).sample(25)
+        Phi = bumps()(x[:, 0])
+        by_formula = np.linalg.solve(Phi.T @ Phi + lam * np.eye(Phi.shape[1]), Phi.T @ y)
+        gap = np.abs(peak(ridge_model(Phi, y, sigma, scale))["w"] - by_formula).max()
+        return {"sigma": sigma, "scale": scale, "lam": lam, "gap": gap}
+
+    # What each prior believes.
+
+    def draw_belief(self, chosen: str) -> Frame:
+        sizes, density, share_below = same_typical_size(chosen)
+        w = np.linspace(-6, 6, 240)
+        left = br.panel("The prior on one weight", "w", "density")
+        left.plot(w, np.interp(np.abs(w), sizes, density), color=br.COLORS[chosen], linewidth=2.2, label=chosen)
+        left.plot(w, stats.norm.pdf(w, scale=1 / stats.norm.ppf(0.75)), **GUIDE, label="Gaussian, to compare")
+        left.set_ylim(0, np.interp(np.abs(w).min(), *same_typical_size("horseshoe")[:2]) * 1.05)
+
+        # The same random numbers serve every prior, so that only the shapes differ.
+        rng = np.random.default_rng(1)
+        weights = np.interp(rng.uniform(size=40), share_below, sizes) * rng.choice([-1, 1], 40)
+        right = br.panel("40 weights drawn from it", "which weight", "w", ylim=limits(weights, -weights, [-8, 8]))
+        right.bar(range(1, 41), weights, color=br.COLORS[chosen], label=chosen)
+        tiny, not_huge = np.interp([0.1, 5], sizes, share_below)
+        return [left, right], {"tiny": tiny, "huge": 1 - not_huge}
+
+    # Why the lasso's MAP has zeros.
+
+    @cached_property
+    def two_columns(self) -> tuple[np.ndarray, np.ndarray]:
+        rng = np.random.default_rng(1)
+        X = rng.normal(size=(20, 2)) @ [[1, -0.15], [0, 1.3]]
+        return X, X @ [1.8, 0.45] + 0.3 * rng.normal(size=20)
+
+    @cached_property
+    def paths(self) -> dict[str, pd.DataFrame]:
+        lams = np.union1d(self.lams, np.geomspace(0.01, 500, 200))
+        paths = {}
+        for prior in (br.Ridge(), br.Lasso()):
+            regression = br.Regression(prior, intercept=False, standardize=False)
+            paths[prior.name] = regression.map_path(*self.two_columns, lams)[["x1", "x2"]]
+        return paths
+
+    @property
+    def first_zero(self) -> float:
+        return self.paths["lasso"].query("x2 == 0").index.min()
+
+    def draw_contours(self, lam: float) -> Frame:
+        X, y = self.two_columns
+        w1, w2 = np.meshgrid(np.linspace(-2.2, 2.8, 101), np.linspace(-2, 2, 81))
+        grid = np.stack([w1, w2], axis=-1)
+        rss = np.sum((y - grid @ X.T) ** 2, axis=-1)
+        panels = []
+        modes = {}
+        for name, power in {"ridge": 2, "lasso": 1}.items():
+            mode = self.paths[name].loc[lam].to_numpy()
+            penalty = np.sum(np.abs(grid) ** power, axis=-1)
+            axes = br.panel(f"The {name}", "w₁", "w₂")
+            axes.contourf(w1, w2, penalty, [0, np.sum(np.abs(mode) ** power)], colors=br.COLORS[name], alpha=0.3)
+            axes.contour(w1, w2, rss, [np.sum((y - X @ mode) ** 2)], colors=INK, linewidths=1)
+            axes.axhline(0, **GUIDE)
+            axes.fill([], [], color=br.COLORS[name], alpha=0.3, label="no larger penalty")
             axes.plot([], [], color=INK, linewidth=1, label="equal RSS")
-            axes.fill([], [], color=colour, alpha=0.25, label="no larger penalty")
-            axes.plot(path["x1"], path["x2"], ":", color=colour, label="path along λ")
-            axes.plot(*mode, "o", color=colour, markeredgecolor=INK, label="MAP")
+            axes.plot(*np.linalg.lstsq(X, y)[0], **like(DATA, marker="+", markersize=7), label="least squares")
+            axes.plot(*mode, "o", color=br.COLORS["map"], markeredgecolor=INK, label="MAP")
             panels.append(axes)
-            remarks.append(f"{prior.name} MAP ({mode[0]:.2f}, {mode[1]:.2f})")
-        return panels, f"{'; '.join(remarks)}."
+            modes[name] = mode
+        return panels, modes
 
-    page.slider(
-        "λ",
-        lams,
-        draw,
-        "The MAP is where a contour of the RSS touches one of the penalty. The lasso's has corners, on the axes.",
-        start=20.0,
+    def draw_paths(self) -> list[Axes]:
+        X, y = br.load_example("diabetes")
+        named = {"bmi": ("body mass", POSTERIOR), "bp": ("blood pressure", FIT), "age": ("age", THIRD)}
+        panels = []
+        for prior, lams in {br.Ridge(): np.geomspace(1, 1e5, 60), br.Lasso(): np.geomspace(30, 3e4, 60)}.items():
+            path = br.Regression(prior).map_path(X, y, lams)[list(X)] * X.std(ddof=0)
+            axes = br.panel(f"The {prior.name}", "λ", "weight", xscale="log")
+            axes.plot(path.drop(columns=list(named)), color=GREY, linewidth=0.8, label="the other seven")
+            for column, (label, style) in named.items():
+                axes.plot(path[column], **style, label=label)
+            panels.append(axes)
+        return panels
+
+    # Which prior wins.
+
+    @property
+    def contests(self) -> dict[str, dict[str, Any]]:
+        counts = sorted({self.large_weights, self.columns})
+        return {f"{count} of {self.columns} columns matter": contest(count) for count in counts}
+
+    @property
+    def scoreboard(self) -> pd.DataFrame:
+        return pd.DataFrame({name: result["errors"] for name, result in self.contests.items()}).rename_axis("prior")
+
+
+@cache
+def same_typical_size(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sizes |w|, the prior's density at each, and its share below each, when half of all weights are under 1."""
+    sizes = np.geomspace(1e-6, 1e4, 3000)
+    density = SHAPES[name](sizes)
+    mass = np.cumsum(density * np.gradient(sizes))
+    median = np.interp(0.5, mass / mass[-1], sizes)
+    return sizes / median, density * median / (2 * mass[-1]), mass / mass[-1]
+
+
+@cache
+def contest(large_weights: int) -> dict[str, Any]:
+    """Each prior's bias² + variance. However many columns matter, together they give the truth a variance of 3."""
+    problem = br.Simulation(
+        truth=lambda X: np.sqrt(3 / large_weights) * X[:, :large_weights].sum(axis=1),
+        inputs=lambda rng, n: rng.normal(size=(n, Priors.columns)),
+        noise=1,
     )
-    ridge, lasso = paths.values()
-    page.findings(
-        f"The lasso's w₂ is exactly 0 from λ = {lasso.index[lasso['x2'] == 0].min():.0f} on. The ridge's is still "
-        f"{ridge['x2'].iloc[-1]:.3f} at λ = {ridge.index[-1]:.0f}."
-    )
-
-
-def paths(page: br.Report) -> None:
-    X, y = br.load_example("diabetes")
-    panels = []
-    for prior, lams in {br.Ridge(): np.geomspace(0.1, 1e5, 80), br.Lasso(): np.geomspace(3, 3e4, 80)}.items():
-        path = br.Regression(prior).map_path(X, y, lams)[list(X)] * X.std(ddof=0)
-        panels.append(br.panel(prior.name, "λ", "weight per sd of the column", xscale="log"))
-        for index, column in enumerate(path):
-            panels[-1].plot(path[column], "-" if index < 8 else "--", linewidth=1.2, label=column)
-    page.figure(
-        panels,
-        "The same with ten weights, on the diabetes data of Efron and others (2004): smooth shrinking, against "
-        "dropping out one by one.",
-    )
-
-
-def dropout_and_input_noise(page: br.Report) -> None:
-    rng, (x, y) = np.random.default_rng(1), SINE.sample(30, seed=1)
-    rate, blur, copies = 0.3, 0.015, 2000
-
-    def panel(title: str, prior: br.Prior, corrupted: np.ndarray) -> tuple:
-        """Least squares on many corrupted copies of the data, against the prior's MAP on the clean data."""
-        regression = br.Regression(prior, BUMPS, intercept=False, standardize=False)
-        by_prior = regression.find_map(x, y).predict(GRID)
-        by_training = BUMPS(GRID) @ np.linalg.lstsq(corrupted, np.tile(y, copies))[0]
-        axes = br.panel(title, "x", "y", ylim=(-1.8, 1.8))
-        axes.plot(x, y, "o", color=INK, markersize=3, label="data")
-        axes.plot(GRID, by_training, color=GREY, linewidth=4, alpha=0.5, label="trained on corrupted copies")
-        axes.plot(GRID, by_prior, color=ORANGE, label="the prior's MAP")
-        return axes, np.sqrt(np.mean((by_prior - by_training) ** 2))
-
-    repeated = np.tile(x[:, 0], copies)
-    masked = BUMPS(repeated) * (rng.random((len(repeated), BUMPS.size)) > rate) / (1 - rate)
-    left, dropout_gap = panel(f"Dropout at rate {rate}", br.Dropout(rate), masked)
-    blurred = BUMPS(repeated + blur * rng.normal(size=len(repeated)))
-    right, blur_gap = panel(f"Input noise of sd {blur}", br.GradientPenalty(lam=len(x) * blur**2), blurred)
-    page.figure(
-        [left, right],
-        f"Actual training on {copies:,} randomly corrupted copies of the data, and the closed-form prior.",
-    )
-    page.findings(
-        f"The curves differ by {dropout_gap:.3f} (root mean square) for dropout, where the match is exact but for the "
-        "finite number of masks.",
-        f"They differ by {blur_gap:.3f} for input noise, where it holds only while the blur is small beside the "
-        "bumps' width.",
-    )
-
-
-def which_prior_wins(page: br.Report) -> None:
-    columns, groups = 30, np.repeat(np.eye(6), 5, axis=1)
-
-    def independent(rng: np.random.Generator, n: int) -> np.ndarray:
-        return rng.normal(size=(n, columns))
-
-    def correlated(rng: np.random.Generator, n: int) -> np.ndarray:
-        return 0.95 * rng.normal(size=(n, 6)) @ groups + 0.31 * independent(rng, n)
-
-    truths = {
-        "sparse": br.Simulation(lambda X: X[:, :3].sum(axis=1), independent, 1),
-        "dense": br.Simulation(lambda X: 0.32 * X.sum(axis=1), independent, 1),
-        "correlated": br.Simulation(lambda X: 0.25 * X[:, :10].sum(axis=1), correlated, 1),
-    }
-    models, table, findings = {family.name: br.Regression(family()) for family in FAMILIES}, {}, []
-    for name, problem in truths.items():
-        result = br.decompose(models, problem, n=50, datasets=80, estimator="mean", posterior=False, test_points=300)
-        errors = result["member_test_error"].to_pandas().T
-        table[name] = errors.mean() - 1
-        first, second = errors.mean().sort_values().index[:2]
-        lead = errors[second] - errors[first]  # paired: every prior saw the same data sets
-        outcome = "a clear win" if lead.mean() > 2 * lead.sem() else "too close to call"
-        findings.append(
-            f"**{name.capitalize()} truth:** {first} leads {second} by {lead.mean():.3f} ± {lead.sem():.3f}, {outcome}."
-        )
-    page.table(
-        pd.DataFrame(table),
-        "Test error above the noise, for the posterior mean with its strength learned: 50 rows, 30 columns.",
-    )
-    page.findings(*findings)
-
-
-def build() -> br.Report:
-    page = br.Report("Penalties are priors", __doc__)
-    page.section("A loss is a negative log posterior").text(
-        r"""
-        Bayes' rule says that the posterior is proportional to likelihood times prior. Take negative logs, and multiply
-        by $\sigma^2$:
-
-        $$-\sigma^2 \log p(w \mid y) = \tfrac{1}{2}\mathrm{RSS} - \sigma^2 \log p(w) + \text{constant}$$
-
-        So the most probable weights, the **MAP**, minimise $\mathrm{RSS}/2 + \lambda \cdot \mathrm{penalty}(w)$, where
-
-        $$w_j \sim \mathrm{Normal}(0, s) \quad \text{gives} \quad \tfrac{1}{2} \sum_j w_j^2,
-        \quad \lambda = \sigma^2 / s^2$$
-
-        $$w_j \sim \mathrm{Laplace}(0, s) \quad \text{gives} \quad \sum_j |w_j|, \quad \lambda = \sigma^2 / s$$
-
-        Some courses put $\lambda' = 1 / (2 s^2)$ on $\sum_j w_j^2$, at unit noise. That is our $\lambda / 2$. The
-        elastic net mixes the two penalties. The horseshoe has a spike at 0 and very heavy tails; the spike is
-        infinite, so it has no MAP.
-        """
-    )
-    beliefs(page)
-    page.code(beliefs)
-    page.section("Why the lasso's MAP has zeros").text(
-        "Near 0 a squared penalty stops pulling, so any evidence at all moves a weight off 0. An absolute penalty "
-        "pulls with force λ all the way in, and holds a weight at 0 until the data pull harder."
-    )
-    two_weights(page)
-    paths(page)
-    page.code(two_weights, paths)
-    page.section("Dropout and input noise are priors too").text(
-        r"""
-        Zero each feature with probability $r$, and divide the rest by $1 - r$. Averaged over masks, the loss gains a
-        term in the diagonal of the Gram matrix $G = \Phi^\top \Phi$:
-
-        $$\mathbb{E}[\mathrm{RSS}/2] = \mathrm{RSS}/2 + \frac{r}{1 - r} \cdot \tfrac{1}{2} \sum_j G_{jj} w_j^2$$
-
-        Or blur each input by noise of sd $t$. To first order, $f(x + \varepsilon) = f(x) + \varepsilon f'(x)$, so
-
-        $$\mathbb{E}[\mathrm{RSS}/2] \approx \mathrm{RSS}/2 + n t^2 \cdot \tfrac{1}{2}\, \mathrm{mean}(f'(x_i)^2)$$
-
-        Both extra terms are quadratic in $w$, so both are Gaussian priors: `Dropout` and `GradientPenalty`.
-        """
-    )
-    dropout_and_input_noise(page)
-    page.code(dropout_and_input_noise)
-    page.section("Which prior wins?").text(
-        "Expect it to be the one that resembles the truth. A sparse truth has 3 large weights; a dense one has 30 "
-        "small ones; and in "
-        "the correlated one, columns come in near-identical groups of five, of which two groups matter."
-    )
-    which_prior_wins(page)
-    page.code(which_prior_wins)
-    return page.exercises(
-        "On standardised columns $G_{jj} = n$. Which ridge λ equals dropout at rate 0.5? Check it with `find_map`.",
-        "Raise `blur` to 0.05, the bumps' width. Why do the two curves part?",
-        "Give the sparse truth 10 non-zero weights, then 20. When does the ridge catch up?",
-    )
+    models = {family.name: br.Regression(family()) for family in FAMILIES}
+    result = br.decompose(models, problem, n=Priors.contest_rows, datasets=40, estimator="mean", posterior=False)
+    errors = result["member_test_error"].to_pandas().T - 1
+    winner, second = errors.mean().sort_values().index[:2]
+    leads = errors[second] - errors[winner]  # every prior saw the same data sets
+    return {"errors": errors.mean(), "winner": winner, "second": second, "clear": leads.mean() > 2 * leads.sem()}
 
 
 if __name__ == "__main__":
-    br.Report.publish(build)
+    publish(Priors)

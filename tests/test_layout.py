@@ -78,7 +78,7 @@ def test_every_imported_package_is_declared():
     paths = [*MODULES.values(), *(ROOT / "models").glob("*.py"), *(ROOT / "reports").glob("*.py")]
     imported = {name.split(".")[0] for path in paths for name in imports(path)}
     providers = packages_distributions()
-    outside = imported - sys.stdlib_module_names - {"bayesreg"}
+    outside = imported - sys.stdlib_module_names - {"bayesreg", "course"}
     assert [name for name in outside if declared.isdisjoint(map(canonicalize_name, providers[name]))] == []
 
 

@@ -34,5 +34,5 @@ with tempfile.TemporaryDirectory() as out:
         predicting = timed(command("-m", "bayesreg", "predict", f"{out}/lasso.nc", f"{out}/table.csv"))[0]
         row(f"`report`, then `predict`, on {rows:,} x {columns}", f"{duration(seconds)}, {duration(predicting)}")
     row("every lesson", duration(warm(command(ROOT / "reports" / "build.py", "--out", out), 1)[0]))
-    lessons = sorted((ROOT / "reports").glob("[0-9]*.py"))
+    lessons = sorted((ROOT / "reports").glob("[0-9]*.py"), key=lambda path: int(path.stem.partition("_")[0]))
     row("each lesson alone, in order", ", ".join(duration(timed(command(path, "--out", out))[0]) for path in lessons))

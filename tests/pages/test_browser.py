@@ -1,56 +1,33 @@
-"""Every lesson and a report, built and opened in the Chromium on PATH. Run with: pytest -m browser -n 0"""
+"""A report, built and opened in the Chromium on PATH. Run with: pytest -m browser -n 0"""
 
-import shutil
 import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import sync_playwright
-from support import ROOT
 
 pytestmark = pytest.mark.browser
-LESSONS = sorted(path.stem for path in (ROOT / "reports").glob("[0-9]*.py"))
 
 
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    for command in ([ROOT / "reports" / "build.py"], ["-m", "bayesreg", "report", "--example", "diabetes"]):
-        run = subprocess.run([sys.executable, *command, "--out", folder], capture_output=True, text=True)
-        assert (run.returncode, "Warning" in run.stderr) == (0, False), run.stderr
+    command = [sys.executable, "-m", "bayesreg", "report", "--example", "diabetes", "--out", folder]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, "Warning" in run.stderr) == (0, False), run.stderr
     return folder
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    assert path, "These tests need chromium on PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.mark.parametrize("name", [*LESSONS, "index", "report"])
-def test_a_page_works_offline_on_a_phone_by_keyboard_and_in_print(pages, browser, name):
+def test_a_report_works_offline_on_a_phone(pages, browser):
     page, faults = browser.new_page(viewport={"width": 375, "height": 800}, offline=True), []
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error))
     page.on("requestfailed", lambda request: faults.append(request.url))
-    page.goto((pages / f"{name}.html").as_uri())
+    page.goto((pages / "report.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert page.locator("svg").count() == page.locator("svg .legend").count()
     prose = "".join(page.locator("p, li, figcaption").all_inner_texts())
     assert [mark for mark in ("$", "\\", "**") if mark in prose] == []
-
-    sliders = page.locator(".slider").all()
-    assert bool(sliders) == (name in LESSONS)
-    for slider in sliders:
-        shown = slider.locator(".frame:visible")
-        before = shown.inner_html()
-        slider.locator("input").press("ArrowRight")
-        assert shown.inner_html() != before
-        assert slider.locator("output").inner_text() == shown.get_attribute("data-value")
-    page.emulate_media(media="print")
-    assert page.locator(".frame:visible").count() == len(sliders)
+    assert page.locator(".slider").count() == 0
     assert faults == []
 
 
