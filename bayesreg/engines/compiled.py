@@ -1,6 +1,7 @@
 """What the compiled kernels share: a cache that notices changes, small vector loops, and LAPACK calls."""
 
 import inspect
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ import numba
 import numpy as np
 from llvmlite import binding
 from numba import types
+from numba.core import event
 from numba.extending import get_cython_function_address
 
 from bayesreg.common.arrays import Array
@@ -32,8 +34,23 @@ def _source_files(function: Any, found: set[Path]) -> set[Path]:
     return found
 
 
-def kernel(*signature: Any, compiler: Any = numba.njit) -> Callable[[Any], Any]:
-    """Compile, and cache on disk wherever numba finds a place.
+class _Notice(event.Listener):
+    """Says once that compiling has begun. numba sends no event for a kernel that it finds in its cache."""
+
+    def __init__(self, text: str | None) -> None:
+        self.text = text
+
+    def on_start(self, _: Any) -> None:
+        if self.text:
+            print(self.text, file=sys.stderr, flush=True)
+        self.text = None
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def kernel(*signature: Any, compiler: Any = numba.njit, notice: str | None = None) -> Callable[[Any], Any]:
+    """Compile, and cache on disk wherever numba finds a place. A slow one can show a `notice` meanwhile.
 
     numba notices a change only in the function's own file. It names the cache after the function, so a digest of
     the files that its helpers come from goes into that name.
@@ -44,7 +61,8 @@ def kernel(*signature: Any, compiler: Any = numba.njit) -> Callable[[Any], Any]:
         digest = zlib.crc32(b"".join(file.read_bytes() for file in files if file.is_file()))
         function.__qualname__ += f"_{digest:x}"
         try:
-            return compiler(*signature, cache=True, **OPTIONS)(function)
+            with event.install_listener("numba:compile", _Notice(notice)):
+                return compiler(*signature, cache=True, **OPTIONS)(function)
         except RuntimeError:  # nowhere to write, or a function typed at a prompt
             return compiler(*signature, **OPTIONS)(function)
 

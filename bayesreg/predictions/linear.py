@@ -21,6 +21,7 @@ from bayesreg.terms.rows import Rows
 # Where the noise dominates, a prediction has nearly the noise's own shape, and a few draws with the right moments
 # give the rest. These many draws are used from each share of the variance that the parameters add.
 DRAWS_NEEDED = {0.0: 32, 0.02: 400, 0.2: 4000}
+DRAWS_FOR_BAND = 1000
 WEIGHTS = ("w", "free", "u")  # in the design's order
 
 
@@ -247,12 +248,16 @@ class LinearPredictive(Predictive):
         ends = mean + np.sqrt(variance) * ndtri(levels)[:, None]
         # A mean that is known this much better than the noise rests on so many rows that it is normal.
         members = np.flatnonzero(variance / sd**2 >= list(DRAWS_NEEDED)[1])
-        for part in chunks(len(members), len(self)):
+        # The others take their moments from all the draws, and their shape from some.
+        some = self._thinned(DRAWS_FOR_BAND) if len(members) else self
+        for part in chunks(len(members), len(some)):
             chosen = members[part]
-            means = self.means(rows[chosen])
-            unknown = self._variances(rows[chosen]).unknown
+            means = some.means(rows[chosen])
+            unknown = some._variances(rows[chosen]).unknown
             if unknown.any():
-                means += np.sqrt(unknown) * normal_scores(len(self))
+                means += np.sqrt(unknown) * normal_scores(len(some))
             ordered = np.sort(means.T.copy(), axis=1)  # several times quicker than np.quantile
-            ends[:, chosen] = ordered[:, np.rint(levels * (len(self) - 1)).astype(int)].T
+            quantiles = ordered[:, (levels * len(some)).astype(int)].T
+            standard = (quantiles - ordered.mean(axis=1)) / (ordered.std(axis=1) + 1e-300)
+            ends[:, chosen] = mean[chosen] + np.sqrt(variance[chosen]) * standard
         return ends

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, Ridge
+from support import ERRORS
 
 import bayesreg as br
 
@@ -56,7 +57,8 @@ def test_the_means_band_is_that_of_the_draws(bent):
     X, _, fit = bent
     predictions = fit.predict(X[:20])
     means = fit.predictive.intercept[:, None] + fit.predictive.w @ fit.design.transform(X[:20]).T
-    np.testing.assert_allclose(predictions[["mu_lower", "mu_upper"]].T, np.quantile(means, [0.05, 0.95], 0), atol=0.003)
+    below = (means[..., None] < predictions[["mu_lower", "mu_upper"]].to_numpy()).mean(axis=0)
+    assert np.abs(below - [0.05, 0.95]).max() < ERRORS * np.sqrt(0.05 * 0.95 / 4000)
 
 
 def test_units_change_nothing_but_units(bent):

@@ -82,7 +82,8 @@ def _record(out: Record, draw: int, chain: Chain, scalars: Scalars) -> None:
         RNG,
         *map(types.FunctionType, (REFRESH, PRECISIONS, LOG_DENSITY, REFRESH_NOISE)),
         *map(numba_type, (Chain, Scalars, int, int, float, Record)),
-    )
+    ),
+    notice="Compiling the sampler for curves, groups and time. This happens once, and takes about half a minute.",
 )
 def advance(
     rng: Generator,
