@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-PARTS = ["engines", "terms", "accuracy", "ensembles", "commands", "features", "large"]
+PARTS = ["engines", "terms", "accuracy", "ensembles", "commands", "features", "large", "lab"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")

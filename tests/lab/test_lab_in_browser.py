@@ -1,7 +1,6 @@
-"""The lab, started as a user starts it and worked in the Chromium on PATH. Add -s to see how fast it answers."""
+"""The lab, started as a user starts it and worked in the Chromium on PATH."""
 
 import shutil
-import statistics
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -82,14 +81,6 @@ def control(page, label):
     return page.locator(".control").filter(has=page.get_by_text(label, exact=True))
 
 
-def command_of(process):
-    return " ".join(process.cmdline()) if process.status() != psutil.STATUS_ZOMBIE else ""
-
-
-def cpu_milliseconds(processes):
-    return 1000 * sum(process.cpu_times().user + process.cpu_times().system for process in processes)
-
-
 def open_table(page, name, text):
     page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
 
@@ -148,30 +139,6 @@ def test_a_table_of_ones_own(page):
     page.get_by_role("radio", name="simulated").click()
     expect(page.locator("#map")).to_contain_text("15 points")
     expect(control(page, "basis").locator("select")).to_have_value("spline")
-
-
-@pytest.mark.parametrize(
-    ("basis", "prior", "learned"),
-    [("bumps", "ridge", False), ("polynomial", "lasso", True), ("spline", "horseshoe", True)],
-)
-def test_a_control_is_answered_in_time(lab, page, basis, prior, learned):
-    for label, choice in {"basis": basis, "prior": prior}.items():
-        control(page, label).locator("select").select_option(choice)
-    page.get_by_role("checkbox").set_checked(learned)
-    page.wait_for_timeout(1500)
-
-    times = []
-    renderers = [child for child in psutil.Process().children(recursive=True) if "--type=renderer" in command_of(child)]
-    sides = {"Python": [lab.process], "the page": renderers}
-    before = {side: cpu_milliseconds(processes) for side, processes in sides.items()}
-    control(page, "weights").get_by_role("slider").focus()
-    for _ in range(9):
-        with answered(page, times):
-            page.keyboard.press("ArrowRight")
-    spent = {side: round((cpu_milliseconds(sides[side]) - before[side]) / len(times)) for side in sides}
-    print(f"\n{basis}, {prior}: {statistics.median(times):.0f} ms to the repaint; ms of CPU: {spent}")
-    # The clock also counts whatever else the machine is doing, and CPU time counts both sides' work in parallel.
-    assert min(statistics.median(times), sum(spent.values())) < 300
 
 
 def test_it_is_for_its_own_page_alone_and_runs_no_visitors_code(lab, page, tmp_path):
