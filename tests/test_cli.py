@@ -65,7 +65,7 @@ def test_names_stay_as_typed_and_predict_reads_them(tmp_path, capsys):
     assert "<b>x</b>" not in page
     assert "horseshoe model has no MAP" in summary["verdict"]
     forest = html.unescape(page[page.index("<svg") : page.rindex("</svg>")])
-    cells = html.unescape("".join(re.findall(r'<th scope="row">.*?</th>', page)))
+    cells = html.unescape("".join(re.findall(r'<th scope="row".*?</th>', page)))
     assert all(f">{name}" in forest and f">{name}" in cells for name in NAMES)
     features = pd.read_csv(tmp_path / "out" / "coefficients.csv").query("prior == 'lasso'")["feature"]
     assert features.is_unique

@@ -106,6 +106,8 @@ class Search:
         elif not self._choose_rows(fits, _flexible(straight).recipe, columns):
             self.few_columns = _likeliest_to_bend(fits[0])
             self._choose_rows(fits, _flexible(straight, self.few_columns).recipe, columns)
+            if not any(map(sizes.is_slow, fits)):
+                self.slowest = SLOWEST_REMEDY
 
     def _choose_rows(self, fits: list[BaseFit], flexible: Regression | None, columns: int) -> bool:
         """Take the most rows on which every model is quick enough, and say whether the flexible one is."""

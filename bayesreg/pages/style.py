@@ -199,7 +199,7 @@ def _lay_out(axes: Axes, figure: Figure) -> None:
     legend_lines = max(column.sum() for column in np.array_split(np.array(list(map(lines_in, labels))), columns))
     legend_height = 1.15 * LINE * legend_lines + 0.08
     below = BELOW + LINE * lines_in(axes.get_xlabel()) + legend_height
-    axes.set_ylabel(wrapped(axes.get_ylabel(), int((height + 0.3) / LETTER)))
+    axes.set_ylabel(wrapped(axes.get_ylabel(), int((height + 0.1) / LETTER)))
     left = _left_margin(axes)
     total = below + height + TOP + LINE * lines_in(axes.get_title("left"))
     figure.set_size_inches(width, total)

@@ -197,7 +197,7 @@ def where_from(found: Findings) -> list[str]:
     budget = found.best.budget
     if budget is None:
         return ["Only from rounding: the columns fit the target exactly."]
-    remedies = " ".join(filter(None, [_more_rows(budget, found), _richer_model(found), _new_columns(budget)]))
+    remedies = " ".join(filter(None, [_more_rows(budget, found), _richer_model(found), _new_columns(budget, found)]))
     return [f"{_parts(budget, found)} {_two_variances(budget)}".strip(), f"{remedies} [Error budget](#budget)"]
 
 
@@ -277,7 +277,9 @@ def _richer_model(found: Findings) -> str:
     return f"{what} cut it by {percent(gain)}, which could be chance."
 
 
-def _new_columns(budget: Budget) -> str:
+def _new_columns(budget: Budget, found: Findings) -> str:
+    if min(model.rmse for model in found.models) < (1 - budget.most_gain) * found.best.rmse:
+        return ""  # another model seems to have done better than the budget allows
     if not budget.complete or budget["noise"] < 0.7 * budget.total:
         return ""
     return (

@@ -12,7 +12,7 @@ from bayesreg.analysis.columns import Influence
 from bayesreg.analysis.findings import Findings, Model
 from bayesreg.analysis.writing.phrases import LEVEL, looks_like_years
 from bayesreg.common.arrays import Array, subsample
-from bayesreg.pages.style import COLORS, GREY, INK, letters, name_rows, panel
+from bayesreg.pages.style import COLORS, GREY, INK, LONGEST_TICK_LABEL, letters, name_rows, panel
 from bayesreg.tables.data import Column, Data
 
 POSTERIOR = COLORS["posterior"]
@@ -21,6 +21,7 @@ BAND: dict[str, Any] = {"color": POSTERIOR, "alpha": 0.18, "linewidth": 0}
 PLOTTED_ROWS = 1000
 MOST_BARS = 8
 MOST_LEVELS = 12
+FEW_VALUES = 4  # each then gets a tick
 DASHES = ("-", "--", "-.", ":")
 
 
@@ -39,7 +40,7 @@ def _unit(data: Data) -> str:
 
 def importance(found: Findings) -> Axes:
     data = found.best.fit.data
-    short = all(letters(influence.column.name) <= 18 for influence in found.influences[:MOST_BARS])
+    short = all(letters(influence.column.name) <= LONGEST_TICK_LABEL for influence in found.influences[:MOST_BARS])
     shown = found.influences[: MOST_BARS if short else 5]
     axes = panel("", f"typical effect on {_unit(data)}")
     rows = name_rows(axes, [influence.column.name for influence in shown], row_height=0.21)
@@ -97,11 +98,12 @@ def effect(influence: Influence, data: Data) -> Axes:
     if len(table) <= 2:
         axes.vlines(x, table["lower"], table["upper"], color=POSTERIOR, alpha=0.4, linewidth=6, label=f"{LEVEL} band")
         axes.plot(x, table["mean"], "o", color=POSTERIOR, label="posterior")
-        axes.set_xticks(x)
         axes.margins(x=0.4)
     else:
         axes.fill_between(x, table["lower"], table["upper"], label=f"{LEVEL} band", **BAND)
         axes.plot(x, table["mean"], color=POSTERIOR, linewidth=2.2, label="posterior")
+    if len(table) <= FEW_VALUES and column.kind != "date":
+        axes.set_xticks(x)
     if table["map"].notna().all():
         axes.plot(
             x, table["map"], "_" if len(table) <= 2 else "--", markersize=16, color=MAP, linewidth=1.3, label="MAP"

@@ -168,12 +168,12 @@ def budget(page: Sheet, found: Findings) -> None:
         )
         page.table(pd.DataFrame({best.name: _parts(best.budget)}), f"In squared units, with {LEVEL} intervals.")
         return
-    truth = literal(best.budget.truth)
+    truth = f"the {literal(best.budget.truth)} model"
     page.text(
         f"""
         Squared error is noise + bias² + variance. One table cannot show the three apart, because the truth is unknown.
-        So plausible truths were drawn from the posterior of {truth}, new tables were simulated from each, and the
-        model was refitted to them. **Whatever {truth} misses counts as noise,** a column that the table lacks too.
+        So plausible truths were drawn from the posterior of {truth}, new tables were simulated from each, and each
+        model was refitted to them. **Whatever {truth} misses counts as noise.**
         """
     )
     comparable = [model for model in found.featured if _comparable(model, best)]

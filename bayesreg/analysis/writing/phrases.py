@@ -15,6 +15,7 @@ from bayesreg.tables.data import Column, Data
 
 LEVEL = percent(PROB)
 DAYS_IN_A_YEAR = 365.25
+LETTERS_A_NAME = 30
 FEATURES = {
     Addition.LOG: "the target's logarithm",
     Addition.SLOPES: "slopes that vary by group",
@@ -56,7 +57,7 @@ def described(model: Model) -> str:
     """What kind of model it is, in words."""
     fit = model.regression
     if fit is None:
-        return "logistic regression" if model.name == "logistic" else "a PyMC model"
+        return "straight lines on the log odds" if model.name == "logistic" else "a PyMC model"
     kinds = {block.kind for block in fit.design.blocks}
     curved = "smooth" in kinds or fit.estimator.basis is not None
     features = ["curves" if curved else "straight lines"]
@@ -149,7 +150,9 @@ def _step(column: Column, span: float) -> tuple[float, str]:
 
 
 def names_of(columns: list[str], most: int = 8) -> str:
-    return listing([name(column) for column in columns], most)
+    """At most `most` of them, and fewer if they are long."""
+    fitting = int(np.searchsorted(np.cumsum([len(column) for column in columns[:most]]), LETTERS_A_NAME * most))
+    return listing([name(column) for column in columns], max(fitting, 1))
 
 
 def model_names(models: list[Model]) -> str:

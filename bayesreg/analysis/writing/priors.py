@@ -10,6 +10,7 @@ from bayesreg.analysis.writing import effect_figures
 from bayesreg.analysis.writing.phrases import LEVEL, ends
 from bayesreg.analysis.writing.sheet import Sheet
 from bayesreg.common.words import count, literal, name, number
+from bayesreg.pages.style import LONGEST_TICK_LABEL, letters
 
 MOST_SHOWN = 20
 NAMED_PATHS = 4
@@ -51,6 +52,8 @@ def _weights(page: Sheet, models: list[Model]) -> None:
     sizes = pd.concat([table["mean"].abs() for table in tables], axis=1).max(axis=1)
     if models[0].fit.estimator.basis is None:  # a basis's weights mean nothing one by one
         features = sizes.nlargest(MOST_SHOWN).index.tolist()
+        if max(map(letters, features)) > LONGEST_TICK_LABEL:  # each then takes several lines
+            features = features[: MOST_SHOWN // 2]
         low = min(0, *(table.loc[features, ["lower", "map"]].min().min() for table in tables))
         high = max(0, *(table.loc[features, ["upper", "map"]].max().max() for table in tables))
         limits = (low - 0.05 * (high - low), high + 0.05 * (high - low) + 1e-300)
