@@ -28,6 +28,7 @@ from bayesreg.studies.holdout import held_out_scores
 from bayesreg.studies.misfits import Misfit, misfits
 from bayesreg.tables.data import Data
 
+FEWEST_ROWS = 12  # on fewer, a winner would be picked by luck
 STUDY_ROWS = (20_000, 10_000, 5_000, 2_500)
 ROWS_PER_COLUMN = 20  # a study on fewer would overstate the whole table's error
 # In estimated seconds of one core.
@@ -80,7 +81,8 @@ class Search:
     def run(self, fits: dict[str, BaseFit]) -> Model:
         """Score these fits, try others, and return the best. `models` then holds them all."""
         first = next(iter(fits.values()))
-        self.searched = not self.options.no_search and isinstance(first, Fit) and not first.noiseless
+        searchable = isinstance(first, Fit) and not first.noiseless and len(self.data.y) >= FEWEST_ROWS
+        self.searched = searchable and not self.options.no_search
         self._plan(list(fits.values()))
         for name, fit in fits.items():
             self.announce(f"Cross-validating {name}")

@@ -9,6 +9,7 @@ from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
 from bayesreg.fitting.fit import STAND_INS
 
 FEW_VALUES = 10
+FEW_ROWS = 20
 
 
 def alarms(found: Findings) -> list[str]:
@@ -51,6 +52,10 @@ def remarks(found: Findings) -> list[str]:
     data = found.data
     best = found.best
     lines = [literal(choice) for choice in data.choices]
+    if len(data.y) < FEW_ROWS:
+        lines.append(
+            f"With only {len(data.y)} rows, the errors on new rows are rough, and the model can hardly be checked."
+        )
     if data.binary:
         lines.append(
             f"The target holds only 0 and 1, so the logistic model is fitted. It gives the probability that "

@@ -4,22 +4,24 @@ from collections.abc import Callable
 
 from bayesreg.analysis.findings import Findings
 from bayesreg.analysis.options import Origin
-from bayesreg.analysis.writing import answers, cautions, diagnostics, effect_figures, evidence, method, priors
+from bayesreg.analysis.writing import cautions, diagnostics, effect_figures, evidence, method, priors
+from bayesreg.analysis.writing.how_well import how_well
 from bayesreg.analysis.writing.phrases import plain_text
 from bayesreg.analysis.writing.sheet import Sheet
-from bayesreg.common.words import literal
+from bayesreg.analysis.writing.what_matters import columns_that_matter
+from bayesreg.analysis.writing.where_from import where_from
+from bayesreg.common.words import count, literal
 
 
 def write(
     found: Findings, origin: Origin, versions: dict[str, str], wait_for_nuts: Callable[[], None]
 ) -> tuple[Sheet, str]:
     """The page, and its first screen as plain text. The figures are drawn before the NUTS check is waited for."""
-    page = Sheet(
-        f"What predicts {found.data.target}?", f"{answers.rows_and_columns(found)} of {literal(origin.source)}"
-    )
-    columns = answers.columns_that_matter(found)
-    prediction = [*answers.how_well(found), *diagnostics.remaining_faults(found)]
-    error = answers.where_from(found)
+    size = f"{count(len(found.data.y), 'row')} and {count(len(found.data.predictors), 'predictor')}"
+    page = Sheet(f"What predicts {found.data.target}?", f"{size} of {literal(origin.source)}")
+    columns = columns_that_matter(found)
+    prediction = [*how_well(found), *diagnostics.remaining_faults(found)]
+    error = where_from(found)
     if found.curve is None:
         picture = {"importance": effect_figures.importance(found)}
     else:

@@ -61,6 +61,8 @@ def described(model: Model) -> str:
     kinds = {block.kind for block in fit.design.blocks}
     curved = "smooth" in kinds or fit.estimator.basis is not None
     features = ["curves" if curved else "straight lines"]
+    if all(column.kind == "category" for column in fit.data.predictors):
+        features = ["an effect for each level"]
     if kinds & {"pair", "products"}:
         features.append("interactions")
     has = {
@@ -138,7 +140,7 @@ def effect_of(influence: Influence, found: Findings) -> str:
         text = f"{target} dips near {start}, and at {end} it is {change}"
     else:
         text = f"{target} rises and falls: it is lowest near {start}, and {change} near {end}"
-    return f"{text}; this depends on {name(influence.partner)}" if influence.partner else text
+    return f"its effect depends on {name(influence.partner)}. On average, {text}" if influence.partner else text
 
 
 def _step(column: Column, span: float) -> tuple[float, str]:
