@@ -99,7 +99,7 @@ def _study(model: Model, models: list[Model], best: Model, seed: int) -> None:
         return
     truth = _truth_for(model, models)
     model.budget = errors.budget(fit, truth.regression or fit, truth.name, seed)
-    if model.strength and model.strength.picks is not None:
+    if model.strength and model.strength.picks is not None and fit.estimator.prior.gaussian:
         model.along_lam = errors.along_lam(fit, truth.regression or fit, model.budget, model.strength.lam[1], seed)
 
 
