@@ -102,8 +102,8 @@ def report(X: Any, y: Any, *, scheduler: str | None = None, **options: Any) -> T
         A `TableReport`, with `save(folder)`, `summary`, `fits` and `figures`. It shows in a notebook.
 
     >>> report = br.report(*br.load_example("diabetes"))
-    >>> report.summary["important"][:2]
-    ['bmi', 's5']
+    >>> report.summary["best"]
+    'ridge'
     """
     origin = Origin("your table", _as_call(options), language="python")
     if "interactions" in options:  # as `Regression` spells it

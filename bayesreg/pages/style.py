@@ -181,10 +181,11 @@ def _plain_ticks(axis: Any) -> None:
 
 
 def _left_margin(axes: Axes) -> float:
+    """The same for all numbers of up to four letters."""
     label = LINE * lines_in(axes.get_ylabel()) if axes.get_ylabel() else 0
-    if not isinstance(axes.yaxis.get_major_locator(), mpl.ticker.FixedLocator):
-        return LEFT - LINE + max(label, LINE)
-    return 0.22 + label + LETTER * max((letters(tick.get_text()) for tick in axes.get_yticklabels()), default=0)
+    ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
+    needed = 0.26 + label + 1.1 * LETTER * max(map(letters, ticks), default=0)
+    return needed if isinstance(axes.yaxis.get_major_locator(), mpl.ticker.FixedLocator) else max(needed, LEFT)
 
 
 def _lay_out(axes: Axes, figure: Figure) -> None:
