@@ -41,6 +41,7 @@ def test_a_users_ridge_gives_the_built_in_ones_answers_from_one_compilation(tmp_
         br.load(tmp_path / "own.nc", example("student_t"))
 
 
+@pytest.mark.slow
 def test_the_student_t_shrugs_off_outliers():
     X, y = simulate(80, 2)
     y[:4] += 25
@@ -50,15 +51,17 @@ def test_the_student_t_shrugs_off_outliers():
     assert "set by another variable" in fits["t"].no_map_reason
 
 
+@pytest.mark.slow
 def test_varying_noise_beats_constant_noise_on_a_curve():
     x, y = br.Simulation(SINE.truth, SINE.inputs, lambda X: 0.05 * np.exp(3 * X[:, 0])).sample(130)
     fits = {"varying": example("heteroscedastic", basis=br.Spline(6)), "constant": br.Regression(basis=br.Spline(6))}
     assert br.compare({name: model.fit(x, y) for name, model in fits.items()}).winner == "varying"
 
 
+@pytest.mark.slow
 def test_a_network_converges_in_its_predictions():
     x, y = SINE.sample(40)
-    fit, grid = example("network").fit(x, y, draws=500), np.linspace(0.1, 0.9, 9)
+    fit, grid = example("network").fit(x, y), np.linspace(0.1, 0.9, 9)
     assert fit.convergence.ok
     assert np.abs(fit.predict(grid)["mean"] - np.sin(2 * np.pi * grid)).max() < 0.4
 

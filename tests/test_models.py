@@ -58,6 +58,7 @@ def test_pymc_predicts_from_a_fast_engines_tree(prior):
     np.testing.assert_allclose(terms["y"], fit.idata.log_likelihood["y"], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_heteroscedastic_model_recovers_its_parameters():
     rng = np.random.default_rng(0)
     X = standardised(rng.normal(size=(500, 2)))
@@ -66,6 +67,7 @@ def test_the_heteroscedastic_model_recovers_its_parameters():
         assert_recovers(posterior[name], truth)
 
 
+@pytest.mark.slow
 def test_the_multioutput_model_recovers_its_parameters():
     rng, w, sds, corr = (
         np.random.default_rng(0),

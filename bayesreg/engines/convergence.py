@@ -69,6 +69,12 @@ def screen(values: Array) -> Array:
     It is cut to 0 where half-chains differ by enough to threaten R-hat. Heavy tails always leave doubt, since
     ArviZ works on ranks and this does not.
     """
+    if values.shape[2] == 1 and values.min() > 0:  # a scale can linger near 0, which shows only in logs
+        return np.minimum(_screen(values), _screen(np.log(values)))
+    return _screen(values)
+
+
+def _screen(values: Array) -> Array:
     chains, draws, count = values.shape
     if draws < 64 or not count:
         return np.zeros(count)

@@ -25,9 +25,9 @@ def test_divergences_are_a_fault():
 def test_nuts_compiles_once_for_any_shape_and_units():
     regression = br.Regression(br.Ridge())
     regression.fit(*simulate(30, 3), engine="nuts")
-    compiled = len(nuts._compiled)
+    compiled = len(nuts._families)
     fit = regression.fit(*simulate(50_000, 7, noise=1e7), engine="nuts")
-    assert len(nuts._compiled) == compiled
+    assert len(nuts._families) == compiled
     assert fit.draws("sigma").mean() == pytest.approx(1e7, rel=0.02)
 
 

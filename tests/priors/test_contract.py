@@ -29,6 +29,7 @@ def check_every_engine(regression, X, y, expected, monkeypatch):
 
 
 @every_family
+@pytest.mark.slow
 def test_engines_agree_with_nuts_on_few_rows_and_large_noise(family, monkeypatch):
     """Ridge and lasso are held to the plain files in models/, and the others to their own PyMC view."""
     noise = 0.05 if family is br.ElasticNet else 40
@@ -43,6 +44,7 @@ def test_engines_agree_with_nuts_on_few_rows_and_large_noise(family, monkeypatch
 
 
 @pytest.mark.parametrize("family", [br.Ridge, br.Lasso], ids=["ridge", "lasso"])
+@pytest.mark.slow
 def test_engines_agree_with_nuts_under_a_strong_prior_on_wide_data(family, monkeypatch):
     X, y = simulate(8, 10, noise=0.02)
     model = pm.do(plain_model(family.name, standardised(X), y), {"scale": 0.004})
