@@ -109,7 +109,7 @@ class Overfitting:
         right = br.panel("Training and test error", "degree", "mean squared error", yscale="log")
         right.plot(self.errors["training"].iloc[:-1], **CIRCLES, label="training")  # a log scale has no 0
         right.plot(self.errors["test"], **SQUARES, label="test")
-        right.axhline(self.noise**2, **GUIDE, label="noise, σ²")
+        right.axhline(self.noise**2, **GUIDE, label="noise")
         right.set_xticks(self.degrees[::2])
         mark_stop(right, degree)
         return [left, right], self.errors.loc[degree].to_dict()
@@ -132,7 +132,7 @@ class Overfitting:
         axes = br.panel("Learning curves", "rows", "test error", xscale="log", yscale="log")
         for degree, style in zip(self.learning, (TRIANGLES, CIRCLES, SQUARES), strict=True):
             axes.plot(self.learning[degree], **style, label=f"degree {degree}")
-        axes.axhline(self.noise**2, **GUIDE, label="noise, σ²")
+        axes.axhline(self.noise**2, **GUIDE, label="noise")
         return axes
 
     # More weights than rows.

@@ -125,7 +125,7 @@ class Priors:
 
     def draw_contours(self, lam: float) -> Frame:
         X, y = self.two_columns
-        w1, w2 = np.meshgrid(np.linspace(-2.2, 2.8, 101), np.linspace(-2, 2, 81))
+        w1, w2 = np.meshgrid(np.linspace(-2.2, 3.4, 113), np.linspace(-2, 2, 81))
         grid = np.stack([w1, w2], axis=-1)
         rss = np.sum((y - grid @ X.T) ** 2, axis=-1)
         panels = []

@@ -181,9 +181,10 @@ class WriteItInPyMC:
         for name, idata in funnel_runs().items():
             s = idata.posterior["s"].to_numpy()
             diverged = idata.sample_stats["diverging"].to_numpy()
-            axes = br.panel(f"The {name} model", "draw", "s", yscale="log", ylim=(lowest / 2, 2))
+            axes = br.panel(f"The scale s, in the {name} model", "draw", "", yscale="log", ylim=(lowest / 2, 2))
             axes.plot(s.T, color=BLUE, linewidth=0.5, alpha=0.6, label="four chains")
-            axes.plot(np.nonzero(diverged)[1], s[diverged], "x", color=ORANGE, label="divergences")
+            if diverged.any():
+                axes.plot(np.nonzero(diverged)[1], s[diverged], "x", color=ORANGE, label="divergences")
             panels.append(axes)
         return panels
 
