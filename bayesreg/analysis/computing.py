@@ -16,7 +16,7 @@ from bayesreg.common.arrays import subsample
 from bayesreg.engines.convergence import Convergence
 from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.block_training import BlockTraining
-from bayesreg.fitting.fit import Fit, refit_seconds
+from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
 from bayesreg.studies import checks, splits
@@ -44,11 +44,11 @@ def analyse(recipes: Recipes, data: Data, options: Options, check: NutsCheck | N
     for name, recipe in recipes.items():
         announce(f"Fitting {name}")
         if isinstance(recipe, Regression):
-            draws = sizes.draws_for(refit_seconds(recipe, data, trainings[name].design), options.draws)
-            fits[name] = recipe.fit_training(trainings[name], draws, sizes.CHAINS, options.engine, options.seed)
+            fits[name] = recipe.fit_training(trainings[name], options.draws, sizes.CHAINS, options.engine, options.seed)
         else:
-            draws = options.draws or sizes.DRAWS
-            fits[name] = recipe.fit_data(data, draws=draws, chains=sizes.CHAINS, engine="auto", seed=options.seed)
+            fits[name] = recipe.fit_data(
+                data, draws=options.draws, chains=sizes.CHAINS, engine="auto", seed=options.seed
+            )
 
     search = Search(data, options, announce)
     best = search.run(fits)

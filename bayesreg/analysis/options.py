@@ -19,7 +19,7 @@ class Options:
     noise: Any = None
     model: Any = ()
     engine: str = "auto"
-    draws: int | None = None
+    draws: int = 1000
     seed: int = 0
     no_search: bool = False
     no_nuts_check: bool = False

@@ -16,7 +16,7 @@ from bayesreg.studies.strength import choose_lam_for, lam_range
 PATH_POINTS = 60
 GRID_POINTS = 20
 RESAMPLES = 20
-QUICK_REFIT = 0.1  # estimated seconds. A slower model goes without the other ways to pick lam
+QUICK_REFIT = 0.03  # estimated seconds. A slower model goes without the other ways to pick lam
 
 
 @dataclass(frozen=True, eq=False)

@@ -155,15 +155,15 @@ class Search:
         self.announce(f"Trying {name}")
         table = candidate.table(self.studied)
         try:
-            model = self._score(name, self._fit(candidate.recipe, table, each), candidate.recipe, table)
+            model = self._score(name, self._fit(candidate.recipe, table), candidate.recipe, table)
         except ArithmeticError:  # the sampler lost its precision, which must not cost the user the models asked for
             return None
         model.additions = candidate.additions
         return model
 
-    def _fit(self, recipe: Regression, table: Data, seconds: float) -> Fit:
-        draws = sizes.draws_for(seconds, self.options.draws)
-        return recipe.fit_data(table, draws=draws, chains=sizes.CHAINS, engine="auto", seed=self.options.seed)
+    def _fit(self, recipe: Regression, table: Data) -> Fit:
+        options = self.options
+        return recipe.fit_data(table, draws=options.draws, chains=sizes.CHAINS, engine="auto", seed=options.seed)
 
     def _try_curves_and_logs(self, first: Model) -> None:
         straight = _as_candidate(first.fit)
@@ -219,7 +219,7 @@ class Search:
         if most > rows:
             self.announce(f"Fitting {model.name} to more rows")
             table = splits.smaller_table(self.data, int(most), self.options.seed)
-            model.fit = self._fit(candidate.recipe, candidate.table(table), FINAL_REFIT)
+            model.fit = self._fit(candidate.recipe, candidate.table(table))
 
 
 def misfits_of(model: Model) -> list[Misfit]:

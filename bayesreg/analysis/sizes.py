@@ -10,10 +10,9 @@ from bayesreg.studies import splits
 from bayesreg.tables.data import Data
 
 CHAINS = 4
-DRAWS = 1000
 # A model is quick below this. Others get fewer draws in each fold.
 QUICK = 0.05
-# A model is slow above this. It gets half the draws, and goes without the studies that only give a second opinion.
+# A model is slow above this. It goes without the studies that only give a second opinion.
 SLOW = 2
 TEN_FOLDS = 0.5  # a report with any model slower than this has fewer
 LONG = 5000  # rows, beyond which scoring a fold costs more than fitting it
@@ -23,11 +22,6 @@ def seconds_for(recipe: Regression, data: Data) -> float:
     """Before any fitting. A thousand rows are enough to show how wide the design is."""
     design = recipe.learn_design(data if data.groups is not None else splits.smaller_table(data, 1000, seed=0))[0]
     return refit_seconds(recipe, data, design)
-
-
-def draws_for(seconds: float, asked: int | None) -> int:
-    """In each chain of a model's own fit. Its sampler goes on by itself if they have not mixed."""
-    return asked or (DRAWS if seconds <= SLOW else DRAWS // 2)
 
 
 def folds_for(seconds: float) -> int:

@@ -113,8 +113,7 @@ def report(X: Any, y: Any, *, scheduler: str | None = None, **options: Any) -> T
         raise InputError(f'report has no option "{unknown[0]}": the options are {known}.')
     asked = Options(**{name: value for name, value in options.items() if name in MODEL_OPTIONS})
     asked = replace(asked, seed=resolve_seed(asked.seed))
-    if asked.draws is not None:
-        require_count("draws", asked.draws, least=FEWEST_DRAWS)
+    require_count("draws", asked.draws, least=FEWEST_DRAWS)
     recipes = chosen_models(asked)
     data = next(iter(recipes.values())).prepare(
         X, y, **{name: options[name] for name in TABLE_OPTIONS if name in options}

@@ -60,7 +60,7 @@ def parser() -> Parser:
     add("--missing", nargs="+", action="extend", metavar="VALUE", help="codes for a missing cell, or none")
     add("--keep-rows", action="store_true", help="store the training rows in the saved fits")
     add("--engine", choices=["auto", "exact", "gibbs", "nuts"], default="auto", help="the sampler (default: auto)")
-    add("--draws", type=_at_least(20), metavar="N", help="in each of 4 chains (default: 1000, or 500 for a slow model)")
+    add("--draws", type=_at_least(20), default=1000, metavar="N", help="draws in each of 4 chains (default: 1000)")
     add("--no-search", action="store_true", help="fit just the models asked for, and try no richer ones")
     add("--no-nuts-check", action="store_true", help="do not sample the PyMC models again with NUTS")
     add("--scheduler", metavar="ADDRESS", help="run folds and resamples on this Dask cluster")
