@@ -11,7 +11,9 @@ def where_from(found: Findings) -> list[str]:
     budget = found.best.budget
     if budget is None:
         return ["Only from rounding: the columns fit the target exactly."]
-    remedies = " ".join(filter(None, [_more_rows(budget, found), _richer_model(found), _new_columns(budget, found)]))
+    remedies = " ".join(
+        filter(None, [_more_rows(budget, found), _too_wide(found), _richer_model(found), _new_columns(budget, found)])
+    )
     return [f"{_parts(budget, found)} {_two_variances(budget)}".strip(), f"{remedies} [Error budget](#budget)"]
 
 
@@ -52,7 +54,8 @@ def _two_variances(budget: Budget) -> str:
 def _more_rows(budget: Budget, found: Findings) -> str:
     more = "groups" if found.data.groups is not None else "rows"
     if not budget.complete:
-        return f"**More {more} would cut the typical error by about {_at_least_one(budget.most_gain)} at most.**"
+        gained = _at_least_one(budget.most_gain)
+        return f"**By the model's own account, more {more} would cut the typical error by up to {gained}.**"
     gain = budget.gain
     amount = f"at most {_at_least_one(gain.upper)}"
     if gain.lower >= 0.05:
@@ -60,6 +63,12 @@ def _more_rows(budget: Budget, found: Findings) -> str:
     if percent(gain.lower) == percent(gain.upper) != "0%":
         amount = f"about {percent(gain.upper)}"
     return f"**Four times the {more} would cut the typical error by {amount}.**"
+
+
+def _too_wide(found: Findings) -> str:
+    if len(found.data.predictors) < len(found.data.y):
+        return ""
+    return "But with more columns than rows, signal can pass for noise, so the gain may be much larger."
 
 
 def _at_least_one(gain: float) -> str:
@@ -96,7 +105,7 @@ def _richer_model(found: Findings) -> str:
 def _new_columns(budget: Budget, found: Findings) -> str:
     if min(model.rmse for model in found.models) < (1 - budget.most_gain) * found.best.rmse:
         return ""  # another model seems to have done better than the budget allows
-    if not budget.complete or budget["noise"] < 0.7 * budget.total:
+    if not budget.complete or _too_wide(found) or budget["noise"] < 0.7 * budget.total:
         return ""
     return (
         f"Removing all the bias and variance would gain only about {_at_least_one(budget.most_gain)}: to do much "
