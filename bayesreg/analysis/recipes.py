@@ -9,7 +9,7 @@ from typing import Any
 from bayesreg.analysis.folder import BEST
 from bayesreg.analysis.options import Options
 from bayesreg.common.errors import InputError
-from bayesreg.fitting.base import Estimator
+from bayesreg.fitting.estimator import Estimator
 from bayesreg.fitting.regression import Regression, choose_engine
 from bayesreg.fitting.training import plain_engines
 from bayesreg.noise.student_t import StudentT

@@ -17,7 +17,8 @@ from bayesreg.analysis.contest import beats, lead_in_score
 from bayesreg.analysis.findings import Addition, Model
 from bayesreg.analysis.options import PROB, Options
 from bayesreg.analysis.sizes import seconds_for
-from bayesreg.fitting.base import BaseFit, Estimator
+from bayesreg.fitting.base import BaseFit
+from bayesreg.fitting.estimator import Estimator
 from bayesreg.fitting.fit import Fit, refit_seconds
 from bayesreg.fitting.regression import Regression
 from bayesreg.noise.student_t import StudentT

@@ -3,7 +3,8 @@
 So a seed repeats a report on any machine.
 """
 
-from bayesreg.fitting.base import REFIT_DRAWS, BaseFit
+from bayesreg.fitting.base import BaseFit
+from bayesreg.fitting.estimator import REFIT_DRAWS
 from bayesreg.fitting.fit import Fit, refit_seconds
 from bayesreg.fitting.regression import Regression
 from bayesreg.studies import splits

@@ -22,7 +22,8 @@ from bayesreg.common.errors import InputError, require_count
 from bayesreg.common.files import csv_text
 from bayesreg.common.parallel import on_cluster
 from bayesreg.common.words import listing
-from bayesreg.fitting.base import BaseFit, resolve_seed
+from bayesreg.fitting.base import BaseFit
+from bayesreg.fitting.estimator import resolve_seed
 from bayesreg.tables.data import Data
 
 if TYPE_CHECKING:

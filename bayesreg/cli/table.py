@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bayesreg.common.errors import InputError
-from bayesreg.fitting.base import Estimator
+from bayesreg.fitting.estimator import Estimator
 from bayesreg.tables.data import Data
 from bayesreg.tables.examples import load_example
 from bayesreg.tables.names import find_column, folded

@@ -12,8 +12,8 @@ from bayesreg.common.arrays import Array, generator
 from bayesreg.common.errors import FitWarning, InputError, require_positive
 from bayesreg.common.parallel import one_blas_thread
 from bayesreg.engines.problem import Reduced
-from bayesreg.fitting.base import Estimator, resolve_seed
 from bayesreg.fitting.block_training import BlockTraining
+from bayesreg.fitting.estimator import Estimator, resolve_seed
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.map_estimate import Mode
 from bayesreg.fitting.training import Training, require_penalty

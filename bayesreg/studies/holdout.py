@@ -11,7 +11,7 @@ import pandas as pd
 from bayesreg.common.arrays import Array, Indices, generator
 from bayesreg.common.errors import require_probability
 from bayesreg.common.parallel import each
-from bayesreg.fitting.base import REFIT_DRAWS, Estimator, resolve_seed
+from bayesreg.fitting.estimator import REFIT_DRAWS, Estimator, resolve_seed
 from bayesreg.predictions.base import covers
 from bayesreg.predictions.forecast import Forecast
 from bayesreg.predictions.log_target import in_own_units, summary_in_own_units

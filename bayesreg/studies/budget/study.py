@@ -9,7 +9,7 @@ import xarray as xr
 from bayesreg.common.arrays import generator
 from bayesreg.common.errors import InputError, require_positive, require_probability
 from bayesreg.common.parallel import one_blas_thread
-from bayesreg.fitting.base import resolve_seed
+from bayesreg.fitting.estimator import resolve_seed
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.studies.budget.inputs import Inputs

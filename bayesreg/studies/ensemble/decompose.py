@@ -8,7 +8,7 @@ import xarray as xr
 
 from bayesreg.common.errors import InputError, require_count, require_probability
 from bayesreg.common.parallel import one_blas_thread
-from bayesreg.fitting.base import Estimator, resolve_seed
+from bayesreg.fitting.estimator import Estimator, resolve_seed
 from bayesreg.fitting.regression import Regression, lam_grid
 from bayesreg.studies.ensemble.bulk import maps_in_bulk
 from bayesreg.studies.ensemble.findings import as_dataset

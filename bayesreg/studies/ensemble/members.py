@@ -8,8 +8,8 @@ import numpy as np
 
 from bayesreg.common.arrays import Array, Indices, generator
 from bayesreg.common.errors import InputError
-from bayesreg.fitting.base import Estimator
 from bayesreg.fitting.block_training import BlockTraining
+from bayesreg.fitting.estimator import Estimator
 from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
 from bayesreg.predictions.base import covers

@@ -9,7 +9,8 @@ import numpy as np
 
 from bayesreg.common.arrays import Array, Indices, generator
 from bayesreg.common.parallel import each
-from bayesreg.fitting.base import BaseFit, Estimator
+from bayesreg.fitting.base import BaseFit
+from bayesreg.fitting.estimator import Estimator
 from bayesreg.predictions.forecast import Forecast
 from bayesreg.studies import splits
 from bayesreg.studies.loo.draws import evenly

@@ -12,7 +12,7 @@ from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import InputError, require_count
 from bayesreg.common.parallel import each, one_blas_thread
 from bayesreg.common.words import count
-from bayesreg.fitting.base import resolve_seed
+from bayesreg.fitting.estimator import resolve_seed
 from bayesreg.fitting.fit import Fit
 from bayesreg.studies import splits
 from bayesreg.studies.selection.search import Projector, always_in
