@@ -81,7 +81,9 @@ def test_a_page_works_offline_by_keyboard_on_any_screen_and_in_print(name, brows
     assert links == neighbours | {"index.html"}
 
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-    pixels = "(texts) => texts.map((text) => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a)"
+    pixels = """(texts) => texts.map(
+        (text) => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a
+    )"""
     assert min(page.locator("svg:visible text").evaluate_all(pixels)) >= 10.5
 
     assert page.locator("svg:visible text").evaluate_all(CLIPPED) == []
