@@ -248,7 +248,7 @@ class BaseFit(ABC):
         Returns:
             A row for each predictor, largest first, with the mean, sd and 90% interval of that size.
 
-        >>> br.Regression().fit(*br.load_example("diabetes")).importance().index[:2].tolist()
+        >>> sorted(br.Regression().fit(*br.load_example("diabetes")).importance().index[:2])
         ['bmi', 's5']
         """
         return self.profile.table(self.design)

@@ -25,6 +25,9 @@ def jobs(X, y, folder):
         )
     student_t = br.CustomModel.from_file(ROOT / "models" / "student_t.py")
     yield from {
+        "`fit`, curves and interactions": lambda: br.Regression(smooth=True, interactions=True).fit(X, y),
+        "`fit`, `StudentT`": lambda: br.Regression(noise=br.StudentT()).fit(X, y),
+        "`fit`, `Varying`": lambda: br.Regression(noise=br.Varying()).fit(X, y),
         "`fit`, lasso by NUTS": lambda: LASSO.fit(X, y, engine="nuts"),
         "`fit`, models/student_t.py": lambda: student_t.fit(X, y),
         "`find_map`, lasso at a given lam": lambda: br.Regression(br.Lasso(lam=5)).find_map(X, y),
@@ -38,6 +41,8 @@ def jobs(X, y, folder):
         "`decompose`, 100 lasso resamples": lambda: br.decompose(LASSO, table),
         "`choose_lam`, lasso": lambda: br.choose_lam(LASSO, X, y),
         "`standard_errors`": lambda: br.standard_errors(fits["lasso"]),
+        "`error_budget`, ridge": lambda: br.error_budget(br.Regression(), X, y),
+        "`select`": lambda: br.select(fits["lasso"]),
         "`workflow`": lambda: br.workflow(X, y),
         "`bridge`, ridge": lambda: br.bridge(br.Regression(br.Ridge(scale=1), noise=1), X),
     }.items()
