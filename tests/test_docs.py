@@ -19,7 +19,9 @@ SCRIPTS = {
 }
 
 
-@pytest.mark.parametrize("name", SCRIPTS)
+@pytest.mark.parametrize(
+    "name", [name if name.startswith("README") else pytest.param(name, marks=pytest.mark.slow) for name in SCRIPTS]
+)
 def test_the_examples_run(name, tmp_path):
     runner, script = SCRIPTS[name]
     (tmp_path / "example").write_text(script, "utf-8")

@@ -27,7 +27,7 @@ def by_hand(problem):
             scales = pm.HalfCauchy("block_scale", sigma * problem.block_widths)
             mu += X[:, design.in_blocks] @ (scales[block_of] * pm.Normal("z", shape=len(block_of)))
         if design.grouping:
-            effects = pm.HalfCauchy("group_scale", sigma) * pm.Normal("group_z", shape=problem.group.max() + 1)
+            effects = pm.HalfCauchy("group_scale", sigma) * pm.Normal("group_z", shape=len(design.grouping.seen))
             mu += effects[problem.group]
         if design.series:
             rho = pm.Uniform("rho", 0, 1)

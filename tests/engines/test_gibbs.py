@@ -71,11 +71,13 @@ KERNELS = [("directions", (12, 4)), ("columns", (12, 4)), ("block", (12, 4)), ("
     ("family", "method", "shape"),
     [(family, *kernel) for family in PRIOR_DRAWS for kernel in KERNELS if kernel[0] == "block" or not family().spiky],
 )
+@pytest.mark.slow
 def test_each_kernel_is_calibrated(family, method, shape):
     assert calibration(family(), PRIOR_DRAWS[family], method, shape) > 1e-4
 
 
 @pytest.mark.parametrize(("method", "shape"), KERNELS)
+@pytest.mark.slow
 def test_calibration_catches_a_wrong_conditional(method, shape):
     assert calibration(WrongLasso(), PRIOR_DRAWS[br.Lasso], method, shape) < 1e-4
 

@@ -26,6 +26,7 @@ def executed(client):
     return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
+@pytest.mark.slow
 def test_the_numbers_are_a_serial_runs_even_when_a_worker_dies(client):
     def study(**options):
         return br.decompose(book(br.Lasso()), SINE, lam=[0.1, 1], datasets=120, test_points=50, draws=4000, **options)
@@ -47,6 +48,7 @@ def test_the_numbers_are_a_serial_runs_even_when_a_worker_dies(client):
     assert result.identical(study(workers=1))
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_a_scheduler(client, tmp_path):
     client.wait_for_workers(2)
     X, y = simulate(30, 2)
