@@ -42,7 +42,7 @@ def _weights(fit: BaseFit) -> tuple[Array, Array | None] | None:
         return fit.predictive.w, fit.map.w if fit.map else None
     if not getattr(fit, "has_coefficients", False):
         return None
-    return np.concatenate(fit.samples["posterior"]["w"][1]), fit.map.point["w"] if fit.map else None
+    return np.concatenate(fit.draws("w")), fit.map.point["w"] if fit.map else None  # type: ignore[attr-defined]
 
 
 def _smoothed(design: Design) -> set[int]:

@@ -19,6 +19,7 @@ from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
+from bayesreg.fitting.trees import tree_with_rows
 from bayesreg.studies import checks, splits
 from bayesreg.studies.compare import Comparison, compare
 from bayesreg.studies.loo.scores import MOST_CHECKED_PITS
@@ -139,7 +140,7 @@ def _calibration(best: Model) -> Calibration:
     pit = best.held_out.rows["posterior"]["pit"].to_numpy()
     pit = pit[splits.one_from_each(best.held_out.cluster, MOST_CHECKED_PITS)].clip(1e-12, 1 - 1e-12)
     step = max(1, len(fit.predictive) // SIMULATIONS)
-    tree = fit.tree(subsample(len(fit.data.y), PLOTTED_ROWS), ("posterior_predictive",))
+    tree = tree_with_rows(fit, ("posterior_predictive",), subsample(len(fit.data.y), PLOTTED_ROWS))
     simulated = tree.isel(draw=slice(None, None, step), missing_dims="ignore")
     return Calibration(pit, float(array_stats.uniformity_test(pit)[0]), *fit.slowest(), simulated)
 

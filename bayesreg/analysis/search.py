@@ -18,8 +18,9 @@ from bayesreg.analysis.findings import Addition, Model
 from bayesreg.analysis.options import PROB, Options
 from bayesreg.analysis.sizes import seconds_for
 from bayesreg.fitting.base import BaseFit
+from bayesreg.fitting.cost import refit_seconds
 from bayesreg.fitting.estimator import Estimator
-from bayesreg.fitting.fit import Fit, refit_seconds
+from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.noise.student_t import StudentT
 from bayesreg.noise.varying import Varying
@@ -103,10 +104,11 @@ class Search:
         columns = max(len(fit.design.kept) for fit in fits)
         if columns < len(self.data.y) and max(fit.refit_seconds for fit in fits) < sizes.TEN_FOLDS:
             self.slowest = SLOWEST_REMEDY  # there is time to spare
-        straight = _as_candidate(fits[0])
         if not self.searched:
             self._choose_rows(fits, None, columns)
-        elif not self._choose_rows(fits, _flexible(straight).recipe, columns):
+            return
+        straight = _as_candidate(fits[0])
+        if not self._choose_rows(fits, _flexible(straight).recipe, columns):
             self.few_columns = _likeliest_to_bend(fits[0])
             self._choose_rows(fits, _flexible(straight, self.few_columns).recipe, columns)
             if not any(map(sizes.is_slow, fits)):
@@ -237,6 +239,7 @@ def log_suits(data: Data) -> bool:
 
 
 def _as_candidate(fit: BaseFit, additions: frozenset[Addition] = frozenset()) -> Candidate:
+    assert isinstance(fit, Fit)
     return Candidate(additions, fit.estimator)
 
 

@@ -4,8 +4,9 @@ So a seed repeats a report on any machine.
 """
 
 from bayesreg.fitting.base import BaseFit
+from bayesreg.fitting.cost import refit_seconds
 from bayesreg.fitting.estimator import REFIT_DRAWS
-from bayesreg.fitting.fit import Fit, refit_seconds
+from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.studies import splits
 from bayesreg.tables.data import Data

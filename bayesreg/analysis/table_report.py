@@ -152,7 +152,7 @@ def report_on(
 
 def _model_flag(found: Findings) -> Sequence[str]:
     """A fit of the user's own file needs that file again."""
-    recipe = found.best.fit.estimator
+    recipe: Any = found.best.fit.estimator
     if found.best.regression or recipe.shipped_as:
         return []
     return ["--model", os.path.relpath(recipe.build.path)]

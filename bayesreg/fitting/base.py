@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,9 @@ import xarray as xr
 from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import InputError, require_probability
 from bayesreg.engines.convergence import Convergence, screen
-from bayesreg.fitting.effects import SUMMARY, Grid, Profile, summarise
-from bayesreg.fitting.trees import TreeWithoutRows
+from bayesreg.fitting.coefficients import SUMMARY, summarise
+from bayesreg.fitting.effects import Grid, Profile
+from bayesreg.fitting.trees import Group, pointwise_groups, tree_with_rows, tree_without_rows
 from bayesreg.predictions.base import Predictive
 from bayesreg.predictions.log_target import band_in_own_units, in_own_units, summary_in_own_units
 from bayesreg.tables.columns import encode
@@ -22,18 +23,27 @@ from bayesreg.tables.data import Data
 from bayesreg.tables.without_rows import DataWithoutRows
 from bayesreg.terms.design import Design
 
-# Above this many draws x rows, `idata` has no log_likelihood group.
-MAX_POINTWISE = 20_000_000
-SAMPLE_DIMS = ("chain", "draw")
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from bayesreg.fitting.estimator import Estimator
+
+
+class AnyMode(Protocol):
+    """What is asked of a MAP, whatever its model."""
+
+    @property
+    def predictive(self) -> Predictive: ...
+
+    def predict(self, X: Any) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BaseFit(ABC):
-    estimator: Any
+    estimator: "Estimator[Any]"
     data: Data
     design: Design
-    # The sampled groups, "posterior" and "sample_stats", as (dims, values) by variable.
-    samples: dict[str, dict[str, tuple[tuple[str, ...], Any]]]
+    samples: dict[str, Group]  # "posterior" and "sample_stats"
     # How they were made: "engine", "seed", and whatever the engine adds.
     info: dict[str, Any]
 
@@ -43,7 +53,7 @@ class BaseFit(ABC):
 
     @property
     @abstractmethod
-    def map(self) -> Any:
+    def map(self) -> AnyMode | None:
         """The MAP, or None where there is no sound one; `no_map_reason` then says why."""
 
     @property
@@ -52,7 +62,7 @@ class BaseFit(ABC):
 
     @property
     @abstractmethod
-    def model(self) -> Any:
+    def model(self) -> "pm.Model":
         """The PyMC model, built on first use."""
 
     @abstractmethod
@@ -117,55 +127,23 @@ class BaseFit(ABC):
         """(draws, rows), for those training rows."""
         return self.predictive.log_likelihood(self.design.rows_of(self.data.take(rows)), self.data.y[rows])
 
-    def _derived(self) -> dict[str, Any]:
-        """Posterior variables for ArviZ that follow from the sampled ones, as (dims, values)."""
+    def derived(self) -> Group:
+        """Posterior variables for ArviZ that follow from the sampled ones."""
         return {}
 
-    def tree(self, rows: Indices | None = None, groups: tuple[str, ...] = ()) -> xr.DataTree:
-        """The draws, the targets of `rows`, and any of constant_data, log_likelihood and posterior_predictive."""
-        rows = np.arange(len(self.data.y)) if rows is None else rows
-        chosen = self.design.rows_of(self.data.take(rows if groups else rows[:0]))
-        pointwise = (*SAMPLE_DIMS, "obs")
-        variables: dict[str, Any] = {"observed_data": {"y": ("obs", self.data.y[rows])}}
-        if "constant_data" in groups:
-            columns = "feature" if self.design.only_plain else "column"
-            variables["constant_data"] = {"X": (("obs", columns), chosen.X)}
-        if "log_likelihood" in groups:
-            variables["log_likelihood"] = {"y": (pointwise, self.log_likelihood(rows).reshape(*self.shape, -1))}
-        if "posterior_predictive" in groups:
-            replicates = self.predictive.replicates(chosen, np.random.default_rng(self.info["seed"]))
-            variables["posterior_predictive"] = {"y": (pointwise, replicates.reshape(*self.shape, -1))}
-        return xr.DataTree.from_dict(self._datasets(variables, rows))
-
-    def posterior_tree(self) -> xr.DataTree:
-        """The draws alone."""
-        return TreeWithoutRows.from_dict(self._datasets({}, np.arange(0)))
-
-    def _datasets(self, about_rows: dict[str, Any], rows: Indices) -> dict[str, xr.Dataset]:
-        posterior = self.samples["posterior"] | self._derived()
-        variables = {"posterior": posterior, "sample_stats": self.samples["sample_stats"]} | about_rows
-        chains, draws = self.shape
-        coords: dict[str, Any] = self.design.coords | {"obs": rows, "chain": range(chains), "draw": range(draws)}
-        datasets = {}
-        for group, members in variables.items():
-            dataset = xr.Dataset(members, attrs=self.info if group == "posterior" else None)
-            datasets[group] = dataset.assign_coords(
-                {dim: coords[dim] for dim in coords if dataset.sizes.get(dim) == len(coords[dim])}
-            )
-        return datasets
-
-    @property
-    def pointwise_groups(self) -> tuple[str, ...]:
-        """Those that are small enough to be kept in a file."""
-        small = len(self.predictive) * self.data.size <= MAX_POINTWISE
-        return ("constant_data", "log_likelihood") if small else ()
+    def draws(self, name: str) -> Array:
+        """A sampled variable as a plain array."""
+        posterior = self.samples["posterior"]
+        if name not in posterior:
+            raise InputError(f'No variable "{name}" was sampled: choose from {", ".join(posterior)}.')
+        return posterior[name][1]
 
     @cached_property
     def idata(self) -> xr.DataTree:
         """For ArviZ and PyMC. It has a log_likelihood group up to 20 million draws x rows, if the fit has its rows."""
         if isinstance(self.data, DataWithoutRows):
-            return self.posterior_tree()
-        return self.tree(groups=self.pointwise_groups or ("constant_data",))
+            return tree_without_rows(self)
+        return tree_with_rows(self, pointwise_groups(self) or ("constant_data",))
 
     def predict(self, X: Any, prob: float = 0.9, *, weights: Any = None) -> pd.DataFrame:
         """Predict new rows, in the target's own units.
@@ -234,7 +212,6 @@ class BaseFit(ABC):
         >>> fit.effect("bmi").columns.tolist()
         ['mean', 'sd', 'lower', 'upper', 'map']
         """
-        require_probability("prob", prob)
         grid = Grid.of(self.design, self.profile, column)
         table = pd.DataFrame(summarise(grid.effects(self.predictive), prob), index=grid.labels, columns=SUMMARY)
         return table.assign(map=grid.effects(self.map.predictive)[0] if self.map else np.nan)

@@ -1,4 +1,4 @@
-"""Draws of coefficients, summed up as a table."""
+"""Draws of coefficients or effects, summed up as a table."""
 
 import numpy as np
 import pandas as pd
@@ -6,16 +6,17 @@ import pandas as pd
 from bayesreg.common.arrays import Array
 from bayesreg.common.errors import require_probability
 
+SUMMARY = ["mean", "sd", "lower", "upper"]
 
-def coefficient_table(names: list[str], draws: Array, mode: Array | None, prob: float) -> pd.DataFrame:
-    """A row for each name: the MAP if there is one, then the mean, sd and equal-tailed interval of its draws."""
+
+def summarise(draws: Array, prob: float) -> Array:
+    """(quantities, SUMMARY), from (draws, quantities). The interval is equal-tailed."""
     require_probability("prob", prob)
     lower, upper = np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
-    columns = {
-        "map": np.nan if mode is None else mode,
-        "mean": draws.mean(axis=0),
-        "sd": draws.std(axis=0),
-        "lower": lower,
-        "upper": upper,
-    }
-    return pd.DataFrame(columns, index=names)
+    return np.column_stack([draws.mean(axis=0), draws.std(axis=0), lower, upper])
+
+
+def coefficient_table(names: list[str], draws: Array, mode: Array | None, prob: float) -> pd.DataFrame:
+    """A row for each name: the MAP if there is one, and then the summary of its draws."""
+    peaks = np.full(len(names), np.nan) if mode is None else mode
+    return pd.DataFrame(np.column_stack([peaks, summarise(draws, prob)]), index=names, columns=["map", *SUMMARY])

@@ -15,10 +15,10 @@ from bayesreg.engines.nuts.contract import breaches
 from bayesreg.engines.nuts.predictive import GraphPredictive
 from bayesreg.engines.nuts.program import Program, Sampled
 from bayesreg.engines.nuts.templates import COMPILING
-from bayesreg.fitting.base import SAMPLE_DIMS
 from bayesreg.fitting.custom_fit import CustomFit
 from bayesreg.fitting.estimator import Estimator, resolve_seed
 from bayesreg.fitting.model_files import ModelFile, blaming, shipped_file, shipped_folder
+from bayesreg.fitting.trees import SAMPLE_DIMS
 from bayesreg.tables.data import Data
 from bayesreg.terms.bases import Basis
 from bayesreg.terms.rows import Rows

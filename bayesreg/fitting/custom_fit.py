@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ from bayesreg.fitting.effects import Profile
 from bayesreg.tables.without_rows import NO_ROWS, DataWithoutRows
 from bayesreg.terms.design import Design
 from bayesreg.terms.rows import Rows
+
+if TYPE_CHECKING:
+    from bayesreg.fitting.custom import CustomModel
 
 JUDGED_ROWS = 50
 CLIMBS = 4
@@ -55,11 +58,8 @@ class Digest:
 class CustomFit(BaseFit):
     """What `CustomModel.fit` returns. Its posterior has the free variables, and the deterministics not by row."""
 
+    estimator: "CustomModel"
     digest: Digest | None = None  # None in a fit that has its rows
-
-    def draws(self, name: str) -> Array:
-        """A posterior variable as (chain, draw, ...)."""
-        return self.samples["posterior"][name][1]
 
     @cached_property
     def _pooled(self) -> dict[str, Array]:

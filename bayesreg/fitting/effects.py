@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayesreg.common.arrays import Array, Indices, subsample
 from bayesreg.common.errors import InputError
+from bayesreg.fitting.coefficients import SUMMARY, summarise
 from bayesreg.predictions.base import Predictive
 from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.tables.data import Data
@@ -18,7 +19,6 @@ from bayesreg.terms.rows import Rows
 GRID_POINTS = 51
 MOST_SINGLE_VALUES = 12  # a column with no more distinct values than this is shown at just those
 IMPORTANCE_PROB = 0.9
-SUMMARY = ["mean", "sd", "lower", "upper"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +49,6 @@ class Profile:
         return table[[column.predictor for column in design.columns]].sort_values(
             "mean", ascending=False, kind="stable"
         )
-
-
-def summarise(draws: Array, prob: float) -> Array:
-    """(quantities, SUMMARY), from (draws, quantities)."""
-    ends = np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
-    return np.column_stack([draws.mean(axis=0), draws.std(axis=0), *ends])
 
 
 def _size(predictive: Predictive, design: Design, X: Array, index: int) -> Array:

@@ -3,30 +3,30 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import block_diag, eye_array, sparray
 
 from bayesreg.common.arrays import Array, Indices, subsample
-from bayesreg.engines.blocks.problem import seconds_per_iteration
 from bayesreg.engines.convergence import has_mixed, judged_variables
-from bayesreg.engines.problem import Sampled
-from bayesreg.fitting.base import SAMPLE_DIMS, BaseFit
+from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.coefficients import coefficient_table
+from bayesreg.fitting.cost import refit_seconds
 from bayesreg.fitting.effects import Profile
 from bayesreg.fitting.map_estimate import Mode
-from bayesreg.fitting.training import Training, unshaped
-from bayesreg.noise.base import Noise
-from bayesreg.predictions.base import normal_log_density
+from bayesreg.fitting.training import Training
+from bayesreg.fitting.trees import SAMPLE_DIMS, Group
 from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.predictions.unknowns import Gaps, as_if_complete
-from bayesreg.tables.data import Data
 from bayesreg.tables.without_rows import DataWithoutRows
 from bayesreg.terms.dependence import carried_and_spread
-from bayesreg.terms.design import Design
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from bayesreg.fitting.regression import Regression
 
 STAND_INS = {
     "noiseless": "The predictors fit the target exactly, so there is no noise to infer: the MAP is right, but the "
@@ -34,35 +34,6 @@ STAND_INS = {
     "repeats": "Some rows are exact repeats: with this many columns they would pass for an absence of noise, so the "
     "noise sd is fixed at its estimate from the distinct rows. If they are copies, remove them.",
 }
-# The dimensions of each variable that is not a single number, after chain and draw.
-DIMS = {
-    "w": ("feature",),
-    "free": ("free_feature",),
-    "u": ("block_feature",),
-    "block_scale": ("block",),
-    "group_effect": ("group", "group_term"),
-    "group_scale": ("group_term",),
-}
-
-
-def _is_plain(regression: Any, data: Data, design: Design) -> bool:
-    return design.only_plain and data.weights is None and regression.noise_model == Noise()
-
-
-def refit_seconds(regression: Any, data: Data, design: Design) -> float:
-    """Roughly what one quick fit costs. It follows from the sizes alone, so it is known before any fitting."""
-    rows = len(data.y)
-    columns = len(design.kept)
-    short = min(rows, columns)
-    setting_up = 2e-3 + 3e-10 * rows * columns * (short + 30)
-    if _is_plain(regression, data, design):
-        per_iteration = 3e-6 + 1e-7 * columns + 3e-11 * short**2 * columns
-        return setting_up + (0 if regression.prior.gaussian else 1200 * per_iteration)
-    head = min(design.free.stop, rows)
-    in_blocks = sum(min(block.size, rows) for block in design.blocks)
-    effects = len(design.grouping.seen) * (1 + len(design.grouping.slopes)) if design.grouping else 0
-    passed_over = 0 if regression.noise_model == Noise() else rows
-    return 3 * setting_up + 1100 * seconds_per_iteration(passed_over, head + in_blocks, head, effects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,23 +49,9 @@ class Stored:
 class Fit(BaseFit):
     """What `Regression.fit` returns. `estimator` is that regression."""
 
+    estimator: "Regression"
     trained: Training | BlockTraining | None = None  # None in a fit that was loaded
     stored: Stored | None = None  # None in a fit that was not
-
-    @classmethod
-    def of(cls, regression: Any, training: Training | BlockTraining, sampled: Sampled, info: dict[str, Any]) -> "Fit":
-        prior = regression.prior
-        posterior = sampled.posterior | {"lam": prior.lam_from(sampled.posterior["sigma"], sampled.posterior["scale"])}
-        stats = {"diverging": np.zeros(posterior["sigma"].shape, dtype=bool)} | sampled.stats
-        dims = DIMS | ({prior.mixture.latent: ("feature",)} if prior.mixture else {})
-        samples: dict[str, Any] = {"posterior": {}, "sample_stats": {}}
-        for name, values in posterior.items():
-            own_dims = dims.get(name, ("noise_feature",)) if values.ndim > 2 else ()
-            samples["posterior"][name] = ((*SAMPLE_DIMS, *own_dims), values)
-        for name, values in stats.items():
-            samples["sample_stats"][name] = (SAMPLE_DIMS, values)
-        info = info | {"stand_in": training.stand_in} | sampled.attrs
-        return cls(regression, training.data, training.design, samples, info, trained=training)
 
     @cached_property
     def training(self) -> Training | BlockTraining:
@@ -120,16 +77,12 @@ class Fit(BaseFit):
         return None if self.estimator.prior.penalty else "its prior density is unbounded at zero"
 
     @cached_property
-    def model(self) -> Any:
+    def model(self) -> "pm.Model":
         return self.training.pymc_model()
 
     @property
     def posterior(self) -> dict[str, Array]:
         return {name: values for name, (_, values) in self.samples["posterior"].items()}
-
-    def draws(self, name: str) -> Array:
-        """A posterior variable as (chain, draw, ...), on the design's scale."""
-        return self.samples["posterior"][name][1]
 
     # Predictions.
 
@@ -172,57 +125,17 @@ class Fit(BaseFit):
             widths = widths * spread
         return predictive.log_density(residuals, widths)
 
-    def row_log_likelihood(self, rows: Indices) -> Array:
-        """As `log_likelihood`, with each group's prior shared among its rows, so that a group is one observation."""
-        terms = self.log_likelihood(rows)
-        if self.design.grouping:
-            group = self.design.grouping.of(self.data.values)
-            others = self.predictive.others
-            priors = normal_log_density(others["group_effect"][:, group[rows]], others["group_scale"][:, None])
-            terms += priors.sum(axis=2) / np.bincount(group)[group[rows]]
-        return terms
-
-    # The prior, for scores in closed form.
-
     @property
     def gaussian_noise(self) -> bool:
         """Whether each draw's noise is normal, with the sds of `predictive.noise_sd`."""
         return bool(self.estimator.noise_model.gaussian)
-
-    @cached_property
-    def root(self) -> sparray | None:
-        """T, where the prior has a shape: the design's weights are T u, and `prior_precisions` are those of u."""
-        if self.training.root is None:
-            return None
-        return block_diag([self.training.root, eye_array(len(self.design.kept) - self.design.plain.stop)], "csr")
-
-    def prior_precisions(self, draws: Indices, rng: np.random.Generator) -> Array:
-        """(draws, design columns): given these, the weights' prior is independent normals. Latents are drawn anew."""
-        prior = self.estimator.prior
-        design = self.design
-        scale = self.draws("scale").ravel()[draws]
-        if prior.gaussian or not design.plain.stop:
-            plain = np.broadcast_to(scale[:, None] ** -2.0, (len(draws), design.plain.stop))
-        else:
-            from bayesreg.engines.gibbs.latents import draw_precisions
-
-            w = unshaped(self.training.root, self.predictive.w[draws, design.plain])
-            plain = draw_precisions(prior.mixture, w, scale, rng)
-        if isinstance(self.training, Training):
-            return plain
-        free = self.training.as_given.free_sds[int(self.estimator.intercept) :] ** -2.0
-        parts = [plain, np.broadcast_to(free, (len(draws), len(free)))]
-        if design.blocks:
-            block_scales = np.concatenate(self.draws("block_scale"))[draws]
-            parts.append(np.repeat(block_scales**-2.0, [block.size for block in design.blocks], axis=1))
-        return np.hstack(parts)
 
     # How the sampling went.
 
     @property
     def plain(self) -> bool:
         """Whether the model has plain columns alone, with constant Gaussian noise on independent rows."""
-        return _is_plain(self.estimator, self.data, self.design)
+        return self.estimator.is_plain(self.data, self.design)
 
     @property
     def noiseless(self) -> bool:
@@ -279,7 +192,7 @@ class Fit(BaseFit):
         mode = self.map.coefficients.to_numpy() if self.map else None
         return coefficient_table(self.coefficient_names, self.coefficient_draws(), mode, prob)
 
-    def _derived(self) -> dict[str, Any]:
+    def derived(self) -> Group:
         return {"coef": ((*SAMPLE_DIMS, "coefficient"), self.coefficient_draws().reshape(*self.shape, -1))}
 
     def without_rows(self) -> "Fit":

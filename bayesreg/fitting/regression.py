@@ -17,6 +17,7 @@ from bayesreg.fitting.estimator import Estimator, resolve_seed
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.map_estimate import Mode
 from bayesreg.fitting.training import Training, require_penalty
+from bayesreg.fitting.trees import labelled
 from bayesreg.noise.base import Noise
 from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.priors.base import Prior
@@ -95,10 +96,14 @@ class Regression(Estimator[Fit]):
         prior = self.prior.for_target(float(y.std()) or 1.0)
         return self if prior is self.prior else replace(self, prior=prior)
 
+    def is_plain(self, data: Data, design: Design) -> bool:
+        """Whether the model has plain columns alone, with constant Gaussian noise on independent rows."""
+        return design.only_plain and data.weights is None and self.noise_model == Noise()
+
     def train(self, data: Data, design: Design | None = None) -> Training | BlockTraining:
         """This recipe on these rows, ready for the engines. The design is learned from them unless it is given."""
         design, X = self.learn_design(data) if design is None else (design, design.matrix(data.values))
-        if design.only_plain and data.weights is None and self.noise_model == Noise():
+        if self.is_plain(data, design):
             return self._train_plain(data, design, X)
         return BlockTraining.of(data, design, X, self.prior, self.noise_model, self.fixed_sigma, self.intercept)
 
@@ -175,7 +180,8 @@ class Regression(Estimator[Fit]):
         seed = resolve_seed(seed)
         engine = choose_engine(self.prior, training.engines(), engine)
         sampled = training.sample(engine, draws, chains, generator(seed), quick)
-        return Fit.of(self, training, sampled, {"engine": engine, "seed": seed})
+        info = {"engine": engine, "seed": seed, "stand_in": training.stand_in} | sampled.attrs
+        return Fit(self, training.data, training.design, labelled(sampled, self.prior), info, trained=training)
 
 
 def lam_grid(lam: Any) -> Any:

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.trees import pointwise_groups, tree_with_rows, tree_without_rows
 from bayesreg.saving import storage, tagging
 
 
@@ -17,7 +18,7 @@ def save(fit: Any, path: str | os.PathLike[str], rows: bool) -> None:
         record |= _about_own_model(fit)
     arrays: dict[str, Any] = {}
     encoded = {key: tagging.encode(value, arrays) for key, value in record.items()}
-    tree = fit.tree(groups=fit.pointwise_groups) if rows else fit.posterior_tree()
+    tree = tree_with_rows(fit, pointwise_groups(fit)) if rows else tree_without_rows(fit)
     storage.write(path, tree, encoded, arrays)
 
 

@@ -10,9 +10,9 @@ from bayesreg.common.arrays import Array, chunks
 from bayesreg.common.hyperpriors import WIDE, log_half_cauchy, log_half_normal, ratio_width
 from bayesreg.engines.convergence import Convergence
 from bayesreg.engines.problem import Draws
-from bayesreg.fitting.base import SAMPLE_DIMS
 from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.trees import SAMPLE_DIMS
 
 SENSITIVE = 0.05  # Kallioinen et al. 2023
 MOST_VARIABLES = 25

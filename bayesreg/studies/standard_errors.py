@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesreg.common.arrays import Array, Indices, chunks
 from bayesreg.fitting.fit import Fit
+from bayesreg.predictions.base import normal_log_density
 from bayesreg.studies import splits
 
 MOST_ROWS = 20_000
@@ -53,6 +54,17 @@ def _moves(fit: Fit, coefficients: Array, rows: Indices, cluster: Indices) -> Ar
     labels, place = np.unique(cluster, return_inverse=True)
     moves = np.zeros((len(labels), 2, coefficients.shape[1]))
     for part in chunks(len(rows), len(coefficients)):
-        terms = fit.row_log_likelihood(rows[part])[: 2 * half].reshape(2, half, -1)
+        terms = _row_log_likelihood(fit, rows[part])[: 2 * half].reshape(2, half, -1)
         np.add.at(moves, place[part], (terms.mT @ deviations / half).swapaxes(0, 1))
     return moves.swapaxes(0, 1)
+
+
+def _row_log_likelihood(fit: Fit, rows: Indices) -> Array:
+    """(draws, rows). Each group's prior is shared among its rows, so that a group is one observation."""
+    terms = fit.log_likelihood(rows)
+    if fit.design.grouping:
+        group = fit.design.grouping.of(fit.data.values)
+        others = fit.predictive.others
+        priors = normal_log_density(others["group_effect"][:, group[rows]], others["group_scale"][:, None])
+        terms += priors.sum(axis=2) / np.bincount(group)[group[rows]]
+    return terms

@@ -14,7 +14,7 @@ from bayesreg.common.parallel import each, one_blas_thread
 from bayesreg.engines.exact import Hyperposterior
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression, lam_grid
-from bayesreg.fitting.training import Training, run_engine
+from bayesreg.fitting.training import Training, require_penalty, run_engine
 from bayesreg.priors.base import Penalty
 from bayesreg.studies import splits
 from bayesreg.tables.data import Data
@@ -118,7 +118,7 @@ def choose_lam(
 def choose_lam_for(fit: Fit, lam: Any, folds: int, seed: int) -> LamChoice:
     """`choose_lam`, where the fit with a learned strength is already at hand."""
     regression = fit.estimator
-    penalty = regression.prior.penalty
+    penalty = require_penalty(regression.prior)
     median = float(np.median(fit.draws("lam")))
     lams = lam_range(fit.held, median, 30) if lam is None else np.unique(lam_grid(lam))
     if lams[0] == 0:

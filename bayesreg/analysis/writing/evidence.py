@@ -253,7 +253,8 @@ def small_model(page: Sheet, found: Findings) -> None:
     ).set_axis(pd.Index(picks["column"], name="column added"))
     notes = ["A column that few folds pick has stand-ins that would do as well."]
     for model in found.priors:
-        if model.strength and model.fit.map and model.fit.estimator.prior.penalty.l1:
+        penalty = model.regression.estimator.prior.penalty if model.regression else None
+        if model.strength and penalty and penalty.l1:
             zeros = model.strength.zeros
             table[f"{model.name} MAP"] = ["0" if column in zeros else "in" for column in table.index]
             dropped = f"sets {names_of(zeros, 5)} to exactly 0" if zeros else "sets no column to 0"

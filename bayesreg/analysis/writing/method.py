@@ -103,7 +103,8 @@ def _further_terms(fit: Fit) -> list[str]:
 
 
 def _prior(model: Model) -> str:
-    prior = model.fit.estimator.prior
+    assert model.regression is not None
+    prior = model.regression.estimator.prior
     distribution, penalty, lam = prior.formulas
     ratio = f" with $a = {prior.penalty.l1:g}$" if prior.penalty and prior.penalty.l1 and prior.penalty.l2 else ""
     rest = rf"has the penalty ${penalty}$, and $\lambda = {lam}$"
@@ -114,8 +115,8 @@ def _prior(model: Model) -> str:
 
 def _scikit_learn(page: Sheet, found: Findings, first: Fit) -> None:
     data = found.data
-    fits = [model.fit for model in found.priors if model.fit.map]
-    calls = [call for fit in fits if (call := fit.estimator.prior.scikit_learn(fit.map.lam, len(data.y)))]
+    fits = [model.regression for model in found.priors if model.regression]
+    calls = [call for fit in fits if fit.map and (call := fit.estimator.prior.scikit_learn(fit.map.lam, len(data.y)))]
     if not (calls and first.plain):
         return
     design = f'bayesreg.load("{found.priors[0].name}.nc").design.transform(X)'

@@ -14,7 +14,7 @@ from bayesreg.analysis.errors import PARTS, Budget
 from bayesreg.analysis.findings import Calibration, Findings, Model, Small
 from bayesreg.analysis.writing.effect_figures import MAP, POSTERIOR, as_percentages
 from bayesreg.analysis.writing.phrases import unseen
-from bayesreg.fitting.base import SAMPLE_DIMS
+from bayesreg.fitting.trees import SAMPLE_DIMS
 from bayesreg.pages.style import COLORS, GREY, HEIGHT, INK, WIDTH, dress, name_rows, panel, styled
 
 LEVELS = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])

@@ -82,18 +82,18 @@ def _richer_model(found: Findings) -> str:
     if all(column.kind == "category" for column in found.data.predictors):
         return ""
     if not flexible:
-        if best.regression and not best.fit.estimator.smooth and not best.fit.estimator.basis:
+        if best.regression and not best.fit.estimator.terms.smooth and not best.fit.estimator.basis:
             return "Curves were not tried: `--smooth` fits them."
         return ""
     curved = best if best in flexible else min(flexible, key=lambda model: model.rmse)
     straight = min((model for model in found.models if model not in flexible), key=lambda model: model.rmse)
     gain = 1 - curved.rmse / straight.rmse
     what = "Curves and interactions"
-    if curved.fit.estimator.smooth is not True:
+    if curved.fit.estimator.terms.smooth is not True:
         what += " for the largest columns"
     if len(found.data.predictors) == 1:
         what = "Curves"
-    if straight.regression and (straight.fit.estimator.smooth or straight.fit.estimator.basis):
+    if straight.regression and (straight.fit.estimator.terms.smooth or straight.fit.estimator.basis):
         what = "The flexible model's terms"
     if curved is best:
         return f"{what} have already cut it by {percent(gain)}." if gain >= 0.01 else ""

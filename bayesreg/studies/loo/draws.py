@@ -13,6 +13,7 @@ from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.fit import Fit
 from bayesreg.predictions.base import Predictive, normal_log_density
 from bayesreg.studies.loo.closed_form import EvenRows, in_proportion
+from bayesreg.studies.loo.precisions import prior_precisions, whitened
 
 LONG_TABLE = 2000
 ROWS_FOR_A_COLUMN = 30
@@ -71,10 +72,10 @@ class Integrated(Source):
         self.rng = generator(fit.info["seed"])
         self.table = fit.design.rows_of(fit.data)
         self.sigma = _first_rows_noise(fit)
-        self.X = self.table.X if fit.root is None else self.table.X @ fit.root
+        self.X = whitened(fit, self.table.X)
         ends = np.array([0, len(fit.predictive) - 1])
         noise = fit.predictive.take(ends).noise_sd(self.table)
-        self.one_svd = in_proportion(noise) and in_proportion(fit.prior_precisions(ends, self.rng))
+        self.one_svd = in_proportion(noise) and in_proportion(prior_precisions(fit, ends, self.rng))
         self.fewest_draws = 16 if self.one_svd else 100
         # Unless the noise's shape is itself learned, the rows need be evened out only once.
         self.even = self._evened(self.X, noise[0]) if in_proportion(noise) else None
@@ -99,7 +100,7 @@ class Integrated(Source):
             yield _normal_terms(rows[part], means, sds[:, part])
 
     def _left_out(self, rows: Indices, draws: Indices) -> tuple[Array, Array]:
-        precisions = self.fit.prior_precisions(draws, self.rng)
+        precisions = prior_precisions(self.fit, draws, self.rng)
         if self.even:
             return self.even.left_out(rows, self.sigma[draws], precisions)
         found = []

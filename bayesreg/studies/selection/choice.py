@@ -141,7 +141,7 @@ def _search_fold(whole: Fit, start: list[int], largest: int, seed: int, fold: sp
     rows = fit.design.rows_of(test)
     full_errors = test.y - fit.predictive.moments(rows)[0]
     X = rows.X - projector.centre
-    if fit.design.series:  # a forecast starts from the last residual, which holds what was left out of that row
+    if rows.ahead is not None:  # a forecast starts from the last residual, which holds what was left out of that row
         last = training.values[[np.argmax(training.values[:, training.time])]]
         carried = np.mean(fit.predictive.others["rho"][:, None] ** rows.ahead, axis=0)
         X -= carried[:, None] * (fit.design.matrix(last) - projector.centre)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bayesreg.common.arrays import Array, Mask, chunks, generator
-from bayesreg.fitting.base import SAMPLE_DIMS
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
+from bayesreg.fitting.trees import SAMPLE_DIMS
 from bayesreg.studies import splits
 from bayesreg.studies.selection.narrowing import narrowed
 from bayesreg.studies.selection.search import Projector
