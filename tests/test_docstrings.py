@@ -7,8 +7,8 @@ import re
 import pytest
 from support import ROOT
 
-# An example that compiles a PyMC model, or makes a whole report, takes seconds.
-SLOW = re.compile(r"pymc|CustomModel|br\.models|\.model\b|\"nuts\"|br\.report\(")
+# An example that samples a PyMC model, or makes a whole report, takes seconds.
+SLOW = re.compile(r"CustomModel|pm\.sample|\"nuts\"\)|br\.report\(")
 
 
 def find_examples():

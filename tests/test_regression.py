@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -37,6 +39,11 @@ def test_lam_is_translated_with_the_learned_ridges_noise(diabetes):
         (lambda: br.Regression(br.Ridge(lam=0)).fit(*A), "no proper prior"),
         (lambda: br.Regression(br.Lasso()).fit(*A, engine="exact"), '"exact" cannot sample the lasso'),
         (lambda: br.Regression("lasso"), "prior must be"),
+        (lambda: br.Dropout("half"), "rate must be"),
+        (lambda: br.ElasticNet(l1_ratio=None), "l1_ratio must lie"),
+        (lambda: br.Regression().fit(*A).draws("nu"), 'No variable "nu" was sampled: choose from w, '),
+        (lambda: br.Regression().fit(*A).predict(A[0], weights=list("abcd")), "weights must be a number"),
+        (lambda: br.models.multioutput_model(A[0], A[0].assign(x2="a")), "columns of numbers"),
         (lambda: br.Regression(noise=0), "noise must be"),
         (lambda: br.Regression(basis=3), "basis must be"),
         (lambda: br.Regression().fit(*A, draws=0), "draws must be"),
@@ -131,3 +138,28 @@ def test_repeated_rows_in_a_wide_table_do_not_pass_for_an_exact_fit():
     with pytest.warns(br.FitWarning, match="exact repeats"):
         fit = br.Regression().fit(np.r_[X, X[:5]], np.r_[y, y[:5]], copies="weigh")
     np.testing.assert_allclose(fit.draws("sigma"), sigma, rtol=0.1)
+
+
+def known_spreads(rng, chain, sigma, sigma_prior, rate):
+    for i in range(len(chain.precisions)):
+        chain.precisions[i] = np.exp(-2 * chain.features[0, i])
+    return sigma
+
+
+@dataclass(frozen=True)
+class Fanning(br.Noise):
+    """Its sd is a known function of the first column, so it has no variables of its own."""
+
+    def sampler(self, X):
+        return br.Sampler(known_spreads, features=X.T.copy())
+
+    def spread(self, parameters, X):
+        return np.exp(X[None, :, 0])
+
+
+@pytest.mark.slow
+def test_a_noise_model_without_variables_still_spreads_its_predictions():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=500)
+    fit = br.Regression(noise=Fanning()).fit(x, x + rng.normal(0, np.exp(x)), missing=None)
+    assert fit.predict([-1.0, 1.0])["sd"].to_numpy() == pytest.approx(np.exp([-1, 1]), rel=0.2)

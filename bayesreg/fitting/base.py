@@ -95,12 +95,10 @@ class BaseFit(ABC):
 
     @property
     def groups(self) -> str | None:
-        """The name of the column that says which rows belong together, or None."""
         return self.design.columns[self.design.grouping.column].name if self.design.grouping else None
 
     @property
     def time(self) -> str | None:
-        """The name of the column along which the noise is correlated, or None."""
         return self.design.columns[self.design.series.column].name if self.design.series else None
 
     @property
@@ -132,7 +130,20 @@ class BaseFit(ABC):
         return {}
 
     def draws(self, name: str) -> Array:
-        """A sampled variable as a plain array."""
+        """One sampled variable's draws, as a plain array. They are on the design's scale, not in your units.
+
+        Args:
+            name: Such as "w", "sigma" or "lam": a variable of `idata.posterior`, other than "coef".
+
+        Returns:
+            An array of shape (chain, draw, ...).
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> br.Regression().fit(X, y).draws("w").shape
+            (4, 1000, 10)
+        """
         posterior = self.samples["posterior"]
         if name not in posterior:
             raise InputError(f'No variable "{name}" was sampled: choose from {", ".join(posterior)}.')
@@ -140,7 +151,6 @@ class BaseFit(ABC):
 
     @cached_property
     def idata(self) -> xr.DataTree:
-        """For ArviZ and PyMC. It has a log_likelihood group up to 20 million draws x rows, if the fit has its rows."""
         if isinstance(self.data, DataWithoutRows):
             return tree_without_rows(self)
         return tree_with_rows(self, pointwise_groups(self) or ("constant_data",))
@@ -162,14 +172,17 @@ class BaseFit(ABC):
             mean alone. The rest count the row's cells that lie outside the training range (`extrapolated`), are
             missing (`filled`), or hold a level that training never saw (`unseen`).
 
-        >>> X, y = br.load_example("diabetes")
-        >>> predictions = br.Regression().fit(X[:400], y[:400]).predict(X[400:])
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> predictions = br.Regression().fit(X[:400], y[:400]).predict(X[400:])
+            >>> inside = y[400:].between(predictions["lower"], predictions["upper"])
+            >>> print(len(predictions), inside.mean() > 0.8)
+            42 True
         """
         values, index = encode(self.design.columns, X)
         if weights is not None:
-            weights = np.asarray(weights, dtype=float)
-            if weights.shape != (len(values),) or not (np.isfinite(weights) & (weights > 0)).all():
-                raise InputError(f"weights must be a number above 0 for each of the {len(values):,} new rows.")
+            weights = _checked_weights(weights, len(values))
         return self.predict_encoded(values, index, prob, weights)
 
     def predict_encoded(
@@ -178,7 +191,10 @@ class BaseFit(ABC):
         require_probability("prob", prob)
         rows = self.design.rows(values, weights)
         logged = self.data.logged
-        plug_in = self.map.predictive.summary(rows, prob)[[0, 2, 3]] if self.map else np.full((3, len(rows)), np.nan)
+        plug_in = np.full((3, len(rows)), np.nan)
+        if self.map:
+            centre, _, lower, upper = self.map.predictive.summary(rows, prob)
+            plug_in = np.array([centre, lower, upper])
         columns = [
             summary_in_own_units(self.predictive, rows, prob, logged, by_sd=self.info.get("log_spread") == "sd"),
             in_own_units(plug_in, logged),
@@ -208,9 +224,12 @@ class BaseFit(ABC):
         Returns:
             A row for each level, or for values across the training range, with mean, sd, lower, upper and map.
 
-        >>> fit = br.Regression(smooth=["bmi"]).fit(*br.load_example("diabetes"))
-        >>> fit.effect("bmi").columns.tolist()
-        ['mean', 'sd', 'lower', 'upper', 'map']
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> fit = br.Regression(smooth=["bmi"]).fit(X, y)
+            >>> fit.effect("bmi").columns.tolist()
+            ['mean', 'sd', 'lower', 'upper', 'map']
         """
         grid = Grid.of(self.design, self.profile, column)
         table = pd.DataFrame(summarise(grid.effects(self.predictive), prob), index=grid.labels, columns=SUMMARY)
@@ -225,8 +244,11 @@ class BaseFit(ABC):
         Returns:
             A row for each predictor, largest first, with the mean, sd and 90% interval of that size.
 
-        >>> sorted(br.Regression().fit(*br.load_example("diabetes")).importance().index[:2])
-        ['bmi', 's5']
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> sorted(br.Regression().fit(X, y).importance().index[:2])
+            ['bmi', 's5']
         """
         return self.profile.table(self.design)
 
@@ -234,12 +256,28 @@ class BaseFit(ABC):
         """Write one netCDF file, for `br.load`. ArviZ opens it as it is.
 
         Args:
-            path: The file. An earlier one stays whole if this fails.
+            path: The file to write. An earlier one stays whole if this fails.
             rows: Whether to store the training rows too, with their labels and log likelihood. `compare`, `model`
                 and `standard_errors` need them after loading; predictions, coefficients and effects do not.
 
-        >>> br.Regression().fit(*br.load_example("diabetes")).save("ridge.nc")
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> br.Regression().fit(X, y).save("ridge.nc")
+            >>> len(br.load("ridge.nc").predict(X[:3]))
+            3
         """
         from bayesreg.saving.writing import save  # the schema needs every kind of fit to be defined
 
         save(self, path, rows)
+
+
+def _checked_weights(weights: Any, rows: int) -> Array:
+    complaint = f"weights must be a number above 0 for each of the {rows:,} new rows."
+    try:
+        weights = np.asarray(weights, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(complaint) from None
+    if weights.shape != (rows,) or not (np.isfinite(weights) & (weights > 0)).all():
+        raise InputError(complaint)
+    return weights

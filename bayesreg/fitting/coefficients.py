@@ -5,6 +5,7 @@ import pandas as pd
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.errors import require_probability
+from bayesreg.predictions.base import equal_tails
 
 SUMMARY = ["mean", "sd", "lower", "upper"]
 
@@ -12,7 +13,7 @@ SUMMARY = ["mean", "sd", "lower", "upper"]
 def summarise(draws: Array, prob: float) -> Array:
     """(quantities, SUMMARY), from (draws, quantities). The interval is equal-tailed."""
     require_probability("prob", prob)
-    lower, upper = np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+    lower, upper = np.quantile(draws, equal_tails(prob), axis=0)
     return np.column_stack([draws.mean(axis=0), draws.std(axis=0), lower, upper])
 
 

@@ -31,8 +31,10 @@ class Profile:
     @classmethod
     def learn(cls, data: Data, design: Design, predictive: Predictive) -> "Profile":
         linear = isinstance(predictive, LinearPredictive)
-        values = data.values[subsample(len(data.y), 5000 if linear else 300)]
-        some = predictive.take(np.arange(0, len(predictive), max(1, len(predictive) // (1000 if linear else 200))))
+        most_rows = 5000 if linear else 300  # a PyMC model has to predict every row again for each column
+        enough_draws = 1000 if linear else 200
+        values = data.values[subsample(len(data.y), most_rows)]
+        some = predictive.take(np.arange(0, len(predictive), max(1, len(predictive) // enough_draws)))
         X = design.matrix(values)
         sizes = np.column_stack([_size(some, design, X, index) for index in range(len(design.columns))])
         few_values = {}
@@ -46,9 +48,8 @@ class Profile:
     def table(self, design: Design) -> pd.DataFrame:
         names = pd.Index([column.name for column in design.columns], name="column")
         table = pd.DataFrame(self.importance, index=names, columns=SUMMARY)
-        return table[[column.predictor for column in design.columns]].sort_values(
-            "mean", ascending=False, kind="stable"
-        )
+        predictors = table[[column.predictor for column in design.columns]]
+        return predictors.sort_values("mean", ascending=False, kind="stable")
 
 
 def _size(predictive: Predictive, design: Design, X: Array, index: int) -> Array:

@@ -16,6 +16,8 @@ from bayesreg.terms.bases import Basis
 from bayesreg.terms.design import Design
 from bayesreg.terms.request import Terms
 
+DRAWS = 1000
+CHAINS = 4
 REFIT_DRAWS = 500  # in each of a quick fit's two chains
 
 
@@ -27,6 +29,12 @@ def resolve_seed(seed: int | None) -> int:
     if seed >= 2**32:
         raise InputError(f"seed must be below {2**32:,}, not {seed}.")
     return int(seed)
+
+
+def warn_about(fit: BaseFit) -> None:
+    """Give a fit's cautions as warnings, at the line that called this function's caller."""
+    for message in fit.cautions():
+        warnings.warn(message, FitWarning, stacklevel=3)
 
 
 class Estimator[F: BaseFit](ABC):
@@ -49,8 +57,8 @@ class Estimator[F: BaseFit](ABC):
         X: Any,
         y: Any,
         *,
-        draws: int = 1000,
-        chains: int = 4,
+        draws: int = DRAWS,
+        chains: int = CHAINS,
         engine: str = "auto",
         seed: int | None = 0,
         features: list[str] | None = None,
@@ -62,15 +70,15 @@ class Estimator[F: BaseFit](ABC):
         missing: Any = "auto",
         copies: str = "drop",
     ) -> F:
-        """Sample the posterior.
+        """Sample the posterior. If the sampling does not converge, it says so with a `FitWarning`.
 
         Args:
             X: The predictors: a pandas, polars or pyarrow frame, or an array with a row for each observation.
             y: The target, a value for each row.
             draws: Draws kept in each chain.
             chains: Independent chains.
-            engine: The sampler; "auto" takes the fastest that suits the model.
-            seed: None picks one, which the fit records.
+            engine: The sampler: "exact", "gibbs" or "nuts". "auto" takes the fastest that suits the model.
+            seed: The same seed gives the same draws. None picks one, which `fit.info` records.
             features: The columns to use, overriding the rules that leave some out.
             log_target: Model log(y). Coefficients are then on that scale, and predictions still in y's own units.
             groups: The column that says which rows belong together, "auto" to look for one, or None.
@@ -85,7 +93,11 @@ class Estimator[F: BaseFit](ABC):
             The fit. `fit.data.choices` lists what was decided about the table.
 
         Example:
-            fit = br.Regression(br.Ridge()).fit(visits[["dose", "patient"]], visits["pain"], groups="patient")
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> fit = br.Regression(br.Lasso()).fit(X, y, features=["bmi", "bp"], log_target=True)
+            >>> fit.coefficients().index.tolist()
+            ['intercept', 'bmi', 'bp']
         """
         require_count("draws", draws)
         require_count("chains", chains)
@@ -102,8 +114,7 @@ class Estimator[F: BaseFit](ABC):
             copies=copies,
         )
         fit = self.fit_data(data, draws=draws, chains=chains, engine=engine, seed=seed)
-        for message in fit.cautions():
-            warnings.warn(message, FitWarning, stacklevel=2)
+        warn_about(fit)
         return fit
 
     def refit(self, data: Data, seed: int, draws: int = REFIT_DRAWS) -> F:
@@ -120,7 +131,22 @@ class Estimator[F: BaseFit](ABC):
         return Design.learn(data, self.basis, self.terms, intercept=self.intercept, standardize=self.standardize)
 
     def design(self, X: Any, y: Any, **options: Any) -> Design:
-        """The design that `to_pymc(X, y)` uses. Its `transform(X_new)` gives what `pm.set_data` wants for "X"."""
+        """How a table becomes the design matrix: expanded, filled, centred and scaled.
+
+        Args:
+            X: The predictors, as for `fit`.
+            y: The target.
+            **options: Those of `fit` that describe the table, from `features` on.
+
+        Returns:
+            The design that `to_pymc(X, y)` uses. Its `transform(X_new)` gives what `pm.set_data` wants for "X".
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> br.Regression().design(X, y).transform(X[:3]).shape
+            (3, 10)
+        """
         return self.learn_design(self.prepare(X, y, **options))[0]
 
     def check_basis(self) -> None:

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
     from bayesreg.fitting.regression import Regression
 
+ROWS_FOR_GAPS = 5000
+# What to say where sigma has no proper posterior, and a value stands in for it.
 STAND_INS = {
     "noiseless": "The predictors fit the target exactly, so there is no noise to infer: the MAP is right, but the "
     "intervals show only rounding. If the target is measured with error, give its sd as noise.",
@@ -47,7 +49,38 @@ class Stored:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(BaseFit):
-    """What `Regression.fit` returns. `estimator` is that regression."""
+    """A regression's posterior, with its MAP beside it. `Regression.fit` and `br.load` return one.
+
+    Printed, or in a notebook, it shows what was decided about the table, whether the sampling converged, and the
+    coefficients.
+
+    Attributes:
+        map: The MAP, as a `Mode`. It is None under a prior that has none.
+        no_map_reason: Why there is no MAP, or None.
+        idata: The draws as a `DataTree`, for ArviZ and PyMC. Its posterior holds `coef` in your units, and `w`,
+            `intercept`, `sigma`, `scale` and `lam` on the design's scale. Terms add `free`, `u` and `block_scale`,
+            groups add `group_effect` and `group_scale`, and time adds `rho`. A fit that has its rows also has a
+            `log_likelihood` group, up to 20 million draws x rows.
+        model: The `pm.Model`, built on first use.
+        convergence: The worst `r_hat`, `ess_bulk` and `ess_tail`, and the `divergences`. It prints as a sentence.
+        converged: Whether R-hat is below 1.01, both ESS are above 400, and at most 0.2% of the draws diverged.
+        engine: The sampler that ran: "exact", "gibbs" or "nuts".
+        info: A dict with the `seed`, and whatever the engine adds, such as the exact engine's `log_evidence`.
+        groups: The name of the column that says which rows belong together, or None.
+        time: The name of the column along which the noise is correlated, or None.
+        data: The rows that were used. `data.choices` has a sentence for each choice made in reading the table.
+        design: The frozen design. `design.transform(X)` gives the design matrix of new rows.
+        estimator: The `Regression` that was fitted.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> fit = br.Regression(br.Lasso()).fit(X, y)
+        >>> fit.engine, fit.converged
+        ('gibbs', True)
+        >>> fit.idata.posterior["coef"].dims
+        ('chain', 'draw', 'coefficient')
+    """
 
     estimator: "Regression"
     trained: Training | BlockTraining | None = None  # None in a fit that was loaded
@@ -94,13 +127,14 @@ class Fit(BaseFit):
 
     @cached_property
     def predictive(self) -> LinearPredictive:
+        # The gaps are learned only once a cell is missing. Unlike a lambda, a partial can be pickled.
         return replace(self.as_modelled, gaps=partial(getattr, self, "gaps"))
 
     @cached_property
     def gaps(self) -> Gaps | None:
         if self.stored:
             return self.stored.gaps
-        data = self.data.take(subsample(len(self.data.y), 5000))
+        data = self.data.take(subsample(len(self.data.y), ROWS_FOR_GAPS))
         rows = self.design.rows_of(data)
         model = self.as_modelled
         residuals = data.y - model.moments(rows)[0]
@@ -109,14 +143,14 @@ class Fit(BaseFit):
 
     @cached_property
     def profile(self) -> Profile:
-        return (self.stored and self.stored.profile) or Profile.learn(self.data, self.design, self.predictive)
+        return self.stored.profile if self.stored and self.stored.profile else super().profile
 
     def log_likelihood(self, rows: Indices) -> Array:
         """(draws, rows) for those training rows: given their groups' effects, or the row before them in time."""
         predictive = self.as_modelled
         own = self.design.rows_of(self.data.take(rows))
         residuals = self.data.y[rows] - predictive.means(own)
-        widths = predictive.noise_sd(own) if predictive.others or own.weights is not None else predictive.sigma[:, None]
+        widths = predictive.compact_noise_sd(own)
         if self.design.series:
             links = self.design.series.links(self.data.values)
             before = self.data.take(links.previous[rows])
@@ -128,7 +162,7 @@ class Fit(BaseFit):
     @property
     def gaussian_noise(self) -> bool:
         """Whether each draw's noise is normal, with the sds of `predictive.noise_sd`."""
-        return bool(self.estimator.noise_model.gaussian)
+        return self.estimator.noise_model.gaussian
 
     # How the sampling went.
 
@@ -158,7 +192,10 @@ class Fit(BaseFit):
         return bool(screened) or self.convergence.ok
 
     def cautions(self) -> list[str]:
-        return super().cautions() + ([STAND_INS[self.info["stand_in"]]] if self.info["stand_in"] else [])
+        cautions = super().cautions()
+        if stand_in := self.info["stand_in"]:
+            cautions.append(STAND_INS[stand_in])
+        return cautions
 
     @property
     def refit_seconds(self) -> float:
@@ -186,8 +223,14 @@ class Fit(BaseFit):
         Returns:
             A row for the intercept and for each coefficient, with the columns map, mean, sd, lower and upper.
 
-        >>> br.Regression().fit(*br.load_example("diabetes")).coefficients(prob=0.8).columns.tolist()
-        ['map', 'mean', 'sd', 'lower', 'upper']
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> table = br.Regression().fit(X, y).coefficients(prob=0.8)
+            >>> table.columns.tolist()
+            ['map', 'mean', 'sd', 'lower', 'upper']
+            >>> print(4 < table.loc["bmi", "lower"] < table.loc["bmi", "upper"] < 7)
+            True
         """
         mode = self.map.coefficients.to_numpy() if self.map else None
         return coefficient_table(self.coefficient_names, self.coefficient_draws(), mode, prob)

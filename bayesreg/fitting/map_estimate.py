@@ -10,23 +10,40 @@ from bayesreg.common.arrays import Array
 from bayesreg.fitting.training import Training
 from bayesreg.noise.base import Noise
 from bayesreg.predictions.linear import LinearPredictive
+from bayesreg.predictions.log_target import in_own_units
 from bayesreg.tables.columns import encode
 from bayesreg.terms.design import Design
 
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    """The exact minimiser of RSS / 2 + lam * penalty(w). `intercept` and `w` are on the design's scale."""
+    """The MAP: the exact minimiser of RSS / 2 + lam * penalty(w). `find_map` returns one, and `fit.map` is one.
+
+    Attributes:
+        coefficients: A Series in your units, "intercept" first.
+        intercept: The intercept on the design's scale.
+        w: A weight for each design column, on the design's scale.
+        lam: The penalty's weight.
+        conditional: Whether `lam` is a posterior median. A learned scale has no joint MAP, since the density is
+            unbounded at w = 0.
+        sigma: The noise sd of plug-in intervals: as given, or the root mean squared training residual.
+        design: The frozen design. `design.transform(X)` gives the matrix that `w` multiplies.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> mode = br.Regression(br.Lasso(lam=5000)).find_map(X, y)
+        >>> print(mode.lam, mode.conditional, mode.coefficients["age"])
+        5000.0 False 0.0
+    """
 
     design: Design
     intercept: float
-    w: Array  # a weight for every design column
+    w: Array
     lam: float
-    # The noise sd of plug-in intervals: as given, or the root mean squared training residual.
     sigma: float
-    # Whether lam is a posterior median. A learned scale has no joint MAP: its density is unbounded at w = 0.
     conditional: bool
-    logged: bool
+    logged: bool  # whether the model is of log(y)
     noise: Noise = field(default_factory=Noise)
     # The groups' effects, and what is held of the groups, the time and the noise: each as if it were a single draw.
     others: dict[str, Array] = field(default_factory=dict)
@@ -34,14 +51,20 @@ class Mode:
     @classmethod
     def of(cls, held: Training, noise: Noise, lam: float, conditional: bool) -> "Mode":
         point = LinearPredictive.of(held.maps(np.array([lam], dtype=float)), held.design, noise)
-        intercept = float(point.intercept[0])
-        sigma = float(point.sigma[0])
-        logged = held.data.logged
-        return cls(held.design, intercept, point.w[0], float(lam), sigma, conditional, logged, noise, point.others)
+        return cls(
+            design=held.design,
+            intercept=float(point.intercept[0]),
+            w=point.w[0],
+            lam=float(lam),
+            sigma=float(point.sigma[0]),
+            conditional=conditional,
+            logged=held.data.logged,
+            noise=noise,
+            others=point.others,
+        )
 
     @property
     def coefficients(self) -> pd.Series:
-        """In the user's units, "intercept" first."""
         values = self.design.in_user_units(self.intercept, self.w)
         return pd.Series(values, index=self.design.units.names, name="map")
 
@@ -51,9 +74,22 @@ class Mode:
         return LinearPredictive(intercept, self.w[None], np.array([self.sigma]), self.others, self.design, self.noise)
 
     def predict(self, X: Any) -> Array:
-        """The MAP's value for each row of a table with the training columns."""
-        values = self.predictive.means(self.design.rows(encode(self.design.columns, X)[0]))[0]
-        return np.exp(values) if self.logged else values
+        """The MAP's prediction for new rows, in the target's own units.
+
+        Args:
+            X: A table with the training columns. A frame's are matched by name.
+
+        Returns:
+            An array with a value for each row.
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> br.Regression(br.Ridge(lam=10)).find_map(X, y).predict(X[:3]).round()
+            array([203.,  71., 174.])
+        """
+        values, _ = encode(self.design.columns, X)
+        return in_own_units(self.predictive.means(self.design.rows(values))[0], self.logged)
 
     def __str__(self) -> str:
         lam = "conditional on the posterior median of lam," if self.conditional else "at lam ="

@@ -1,19 +1,18 @@
 """A prior, some terms and a noise model: the recipe from which come the PyMC model, the MAP and the posterior."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bayesreg.common.arrays import Array, generator
-from bayesreg.common.errors import FitWarning, InputError, require_positive
+from bayesreg.common.errors import InputError, require_positive
 from bayesreg.common.parallel import one_blas_thread
 from bayesreg.engines.problem import Reduced
 from bayesreg.fitting.block_training import BlockTraining
-from bayesreg.fitting.estimator import Estimator, resolve_seed
+from bayesreg.fitting.estimator import CHAINS, DRAWS, Estimator, resolve_seed, warn_about
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.map_estimate import Mode
 from bayesreg.fitting.training import Training, require_penalty
@@ -27,13 +26,18 @@ from bayesreg.terms.bases import Basis
 from bayesreg.terms.design import Design
 from bayesreg.terms.request import Terms, column_names, column_pairs
 
+if TYPE_CHECKING:
+    import pymc as pm
+
 
 @dataclass(frozen=True)
 class Regression(Estimator[Fit]):
-    """y ~ noise(intercept + plain columns . w + free columns + curves + interactions + a group's effect, sigma).
+    """A recipe for a regression: a prior, some terms and a noise model. Fitting it changes nothing in it.
+
+        y ~ noise(intercept + plain columns . w + free columns + curves + interactions + a group's effect, sigma)
 
     Args:
-        prior: The prior on w, such as `Ridge()` or `Lasso(lam=2)`.
+        prior: The prior on w, such as `Lasso(lam=2)`. The default is `Ridge()`, which learns its strength.
         basis: Expands each numeric column into several plain ones, such as `Polynomial(3)`.
         noise: None for Gaussian noise whose sd is learned; a number to fix that sd; `StudentT()` or `Varying()`.
         intercept: Whether there is one. It is never shrunk.
@@ -44,9 +48,12 @@ class Regression(Estimator[Fit]):
             True takes the pairs that the table can afford.
         unpenalized: Columns that are never shrunk, such as a treatment.
 
-    >>> X, y = br.load_example("diabetes")
-    >>> fit = br.Regression(br.Lasso(), smooth=True, interactions=[("bmi", "bp")]).fit(X, y)
-    >>> curve = fit.effect("bmi")
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> regression = br.Regression(br.Lasso(), smooth=["age"], interactions=[("bmi", "bp")])
+        >>> regression.fit(X, y).coefficients().index[-1]
+        'bmi × bp'
     """
 
     prior: Prior = field(default_factory=Ridge)
@@ -114,17 +121,31 @@ class Regression(Estimator[Fit]):
         training = Training(data, design, reduced, root, self.prior, self.fixed_sigma, self.fixed_sigma)
         if self.fixed_sigma is not None or not reduced.exact_fit:
             return training
-        distinct = np.unique(np.column_stack([X, data.y]), axis=0, return_index=True)[1]
+        # An exact fit leaves sigma no proper posterior, so a value must stand in for it.
+        _, distinct = np.unique(np.column_stack([X, data.y]), axis=0, return_index=True)
         repeats = len(data.y) - len(distinct)
         if not repeats or (alone := self.train(data.take(distinct))).stand_in:
             return replace(training, noise=reduced.rounding_noise, stand_in="noiseless")
         # Only repeated rows made the fit look exact. One repeat still leaves sigma a proper posterior.
         return training if repeats == 1 else replace(training, noise=alone.sigma, stand_in="repeats")
 
-    def to_pymc(self, X: Any, y: Any, **options: Any) -> Any:
-        """A plain `pm.Model`. Its `pm.Data` "X" holds the design matrix, not the raw table: see `design`.
+    def to_pymc(self, X: Any, y: Any, **options: Any) -> "pm.Model":
+        """This regression on a table, as a plain PyMC model.
 
-        `options` are those of `fit` that describe the table, such as groups, time and weights.
+        Args:
+            X: The predictors, as for `fit`.
+            y: The target.
+            **options: Those of `fit` that describe the table, from `features` on.
+
+        Returns:
+            A `pm.Model`. Its `pm.Data` "X" holds the design matrix, not the raw table: see `design`.
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> model = br.Regression(br.Lasso()).to_pymc(X, y)
+            >>> [variable.name for variable in model.free_RVs]
+            ['sigma', 'scale', 'w', 'intercept']
         """
         data = self.prepare(X, y, **options)
         return self.for_target(data.y).train(data).pymc_model()
@@ -132,7 +153,21 @@ class Regression(Estimator[Fit]):
     def find_map(self, X: Any, y: Any, *, seed: int | None = 0, **options: Any) -> Mode:
         """The exact MAP. What is learned, be it lam or any other scale, is held at its posterior median.
 
-        The result is that of `fit(X, y, seed=seed, **options).map`, without sampling where nothing has to be held.
+        Args:
+            X: The predictors, as for `fit`.
+            y: The target.
+            seed: For the sampling, which is done only where something has to be held.
+            **options: Those of `fit` that describe the table, from `features` on.
+
+        Returns:
+            A `Mode`, the same as `fit(X, y, seed=seed, **options).map`.
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> least_squares = br.Regression(br.Ridge(lam=0)).find_map(X, y)
+            >>> print(least_squares.coefficients["bmi"].round(2))
+            5.6
         """
         require_penalty(self.prior)
         data = self.prepare(X, y, **options)
@@ -141,20 +176,32 @@ class Regression(Estimator[Fit]):
         lam = self.fixed_lam
         if lam == 0 or (lam is not None and not training.holds_anything):
             return Mode.of(training.held(), self.noise_model, lam, conditional=False)
-        fit = regression.fit_training(training, 1000, 4, "auto", seed)
-        for message in fit.cautions():
-            warnings.warn(message, FitWarning, stacklevel=2)
+        fit = regression.fit_training(training, DRAWS, CHAINS, "auto", seed)
+        warn_about(fit)
         assert fit.map is not None
         return fit.map
 
     def map_path(self, X: Any, y: Any, lam: Any, **options: Any) -> pd.DataFrame:
-        """The MAP's coefficients in the user's units, a row for each value in `lam`.
+        """The MAP at each of several strengths. Any other scales are held at their medians under the learned ridge.
 
-        Any other scales are held at their posterior medians under the learned ridge.
+        Args:
+            X: The predictors, as for `fit`.
+            y: The target.
+            lam: The penalty's weights, none below 0. The prior's own strength is ignored.
+            **options: Those of `fit` that describe the table, from `features` on.
+
+        Returns:
+            A row for each value in `lam`, and a column for each coefficient, in your units.
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> path = br.Regression(br.Lasso()).map_path(X, y, lam=[0, 5000, 50000])
+            >>> (path.drop(columns="intercept") != 0).sum(axis=1).tolist()
+            [10, 4, 0]
         """
         lams = lam_grid(lam)
         maps = self.maps(self.train(self.prepare(X, y, **options)).held(), lams)
-        assert maps.design is not None
         values = maps.design.in_user_units(maps.intercept, maps.w)
         return pd.DataFrame(values, index=pd.Index(lams, name="lam"), columns=maps.design.units.names)
 
@@ -184,7 +231,7 @@ class Regression(Estimator[Fit]):
         return Fit(self, training.data, training.design, labelled(sampled, self.prior), info, trained=training)
 
 
-def lam_grid(lam: Any) -> Any:
+def lam_grid(lam: Any) -> Array:
     lams = np.atleast_1d(np.asarray(lam, dtype=float))
     if lams.ndim != 1 or not len(lams) or not (np.isfinite(lams) & (lams >= 0)).all():
         raise InputError("lam must be a list of finite numbers, none below 0.")

@@ -1,6 +1,5 @@
 """The scikit-learn face of a `Regression`."""
 
-import warnings
 from dataclasses import fields, is_dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -12,8 +11,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from bayesreg.common.arrays import Array, Indices
-from bayesreg.common.errors import FitWarning, InputError, require_count
+from bayesreg.common.errors import InputError, require_count
+from bayesreg.fitting.estimator import CHAINS, DRAWS, warn_about
 from bayesreg.fitting.regression import Regression
+from bayesreg.noise.base import Noise
 from bayesreg.priors.base import Prior
 from bayesreg.tables.columns import encode
 from bayesreg.tables.copies import without_copies
@@ -29,9 +30,9 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
 
     Args:
         prior: A prior, or its name. A grid reaches its settings as `prior__lam` or `prior__l1_ratio`.
-        basis, noise, intercept, standardize, smooth, interactions, unpenalized: As for `Regression`. The columns of an
-            array are named x1, x2 and so on.
-        draws, chains, engine: As for `Regression.fit`.
+        basis: As for `Regression`, and so are `noise`, `intercept`, `standardize`, `interactions` and `unpenalized`.
+        smooth: As for `Regression` too. The columns of an array are named x1, x2 and so on.
+        draws: As for `Regression.fit`, and so are `chains` and `engine`.
         random_state: The seed.
 
     Attributes:
@@ -41,18 +42,23 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         intercept_: The posterior mean intercept.
 
     Example:
-        >>> GridSearchCV(br.BayesianRegressor("lasso"), {"prior__lam": [1, 10, 100]}).fit(X, y)
+        >>> import bayesreg as br
+        >>> from sklearn.model_selection import GridSearchCV
+        >>> X, y = br.load_example("diabetes")
+        >>> grid = GridSearchCV(br.BayesianRegressor("lasso"), {"prior__lam": [100, 100_000]}, cv=3)
+        >>> grid.fit(X, y).best_params_
+        {'prior__lam': 100}
     """
 
     def __init__(
         self,
         prior: Prior | str = "ridge",
         basis: Basis | None = None,
-        noise: Any = None,
+        noise: float | Noise | None = None,
         intercept: bool = True,
         standardize: bool = True,
-        draws: int = 1000,
-        chains: int = 4,
+        draws: int = DRAWS,
+        chains: int = CHAINS,
         engine: str = "auto",
         random_state: Any = 0,
         *,
@@ -83,7 +89,13 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         return Prior.named(self.prior) if isinstance(self.prior, str) else self.prior
 
     def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. A prior or a basis is frozen, so `prior__lam` puts a changed copy in its place."""
+        """As in scikit-learn. A prior or a basis is frozen, so `prior__lam` puts a changed copy in its place.
+
+        Example:
+            >>> import bayesreg as br
+            >>> br.BayesianRegressor("lasso").set_params(prior__lam=10).prior
+            Lasso(lam=10)
+        """
         super().set_params(**{key: value for key, value in params.items() if "__" not in key})
         nested: dict[str, dict[str, Any]] = {}
         for key, value in params.items():
@@ -93,8 +105,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         for part, settings in nested.items():
             current: Any = self._prior if part == "prior" else getattr(self, part, None)
             known = [field.name for field in fields(current)] if is_dataclass(current) else []
-            for setting in settings.keys() - known:
-                raise InputError(f"Invalid parameter {part}__{setting}: {current!r} has no such setting.")
+            if unknown := settings.keys() - known:
+                raise InputError(f"Invalid parameter {part}__{min(unknown)}: {current!r} has no such setting.")
             super().set_params(**{part: replace(current, **settings)})
         return self
 
@@ -112,7 +124,20 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         return table.source
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Sample the posterior, and return this estimator. `sample_weight` holds the rows' known precisions."""
+        """Sample the posterior, and return this estimator.
+
+        Args:
+            X: An array, or a pandas, polars or pyarrow frame.
+            y: The target, a number for each row.
+            sample_weight: The rows' known precisions. Exact copies of a row, beyond what chance gives, count as one row
+                with their summed weight.
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> br.BayesianRegressor().fit(X, y).coef_.shape
+            (10,)
+        """
         if y is None:
             raise InputError("BayesianRegressor requires y to be passed, but the target y is None.")
         X = self._validated(X, reset=True)
@@ -131,8 +156,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         data = regression.prepare(X, y, names, groups=None, time=None, weights=sample_weight, copies="weigh")
         data = _copies_as_weights(data)
         self.fit_ = regression.fit_data(data, draws=self.draws, chains=self.chains, engine=self.engine, seed=seed)
-        for message in self.fit_.cautions():
-            warnings.warn(message, FitWarning, stacklevel=2)
+        warn_about(self.fit_)
         self._means = self.fit_.coefficient_draws().mean(axis=0)
         self.intercept_ = float(self._means[0])
         return self
@@ -151,7 +175,19 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         return slopes
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The posterior predictive mean of each row and, if asked, its sd, noise included."""
+        """The posterior predictive mean of each row.
+
+        Args:
+            X: The new rows. A frame's columns are matched by name.
+            return_std: Whether to return each row's sd too. It includes the noise of a row of weight 1.
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> mean, sd = br.BayesianRegressor().fit(X, y).predict(X[:3], return_std=True)
+            >>> print(mean.shape, ((50 < sd) & (sd < 60)).all())
+            (3,) True
+        """
         check_is_fitted(self)
         values, _ = encode(self.fit_.design.columns, self._validated(X, reset=False))
         mean, sd, _ = self.fit_.predictive.moments(self.fit_.design.rows(values))

@@ -15,9 +15,8 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesreg.common.arrays import Array
-from bayesreg.common.hyperpriors import WIDE
 from bayesreg.engines.blocks.problem import BlockProblem
-from bayesreg.graphs.regression import PartlyCentred, add_coefficients, hyperpriors, plain_weights
+from bayesreg.graphs.regression import PartlyCentred, add_coefficients, add_intercept, hyperpriors, plain_weights
 from bayesreg.terms.dependence import carried_and_spread
 
 
@@ -42,10 +41,7 @@ def block_model(problem: BlockProblem) -> pm.Model:
             transform = PartlyCentred(precisions[design.in_blocks], 0.0)
             parts.append(pm.Normal("u", 0, block_scale[block_of], dims="block_feature", default_transform=transform))
         weights = pt.concatenate(parts)
-        if problem.intercept:
-            intercept = pm.Normal("intercept", np.float64(problem.y_mean), np.float64(WIDE * problem.y_sd))
-        else:
-            intercept = pm.Deterministic("intercept", pt.zeros(()))
+        intercept = add_intercept(problem.intercept, problem.y_mean, problem.y_sd)
         add_coefficients(design, intercept, weights)
 
         mu = intercept + X @ weights

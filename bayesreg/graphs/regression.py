@@ -22,21 +22,6 @@ from bayesreg.priors.base import Prior
 from bayesreg.terms.design import Design
 
 
-class RelativeLog(Transform):
-    """log(value / the distribution's width): free of units, so that one compiled model starts well on any data."""
-
-    name = "relative"
-
-    def forward(self, value: Any, *inputs: Any) -> Any:
-        return pt.log(value / inputs[-1])
-
-    def backward(self, value: Any, *inputs: Any) -> Any:
-        return pt.exp(value) * inputs[-1]
-
-    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        return value + pt.log(inputs[-1])
-
-
 class PartlyCentred(Transform):
     """Standardises each weight by what its posterior would be alone under a normal prior of the current width.
 
@@ -47,7 +32,8 @@ class PartlyCentred(Transform):
     name = "standardised"
 
     def __init__(self, precision: Any, pull: Any) -> None:
-        self.precision, self.pull = precision, pull
+        self.precision = precision
+        self.pull = pull
 
     def _variance(self, inputs: Any) -> Any:
         return 1 / (self.precision + 1 / inputs[-1] ** 2)
@@ -99,17 +85,26 @@ def plain_weights(prior: Prior, scale: Any, size: int, root: sparray | None, tra
     return model.register_rv(distribution, "w", dims=("feature",), **options)
 
 
+def add_intercept(wanted: bool, y_mean: float, y_sd: float) -> Any:
+    """The variable "intercept", which is 0 in a model that has none."""
+    if not wanted:
+        return pm.Deterministic("intercept", pt.zeros(()))
+    return pm.Normal("intercept", np.float64(y_mean), np.float64(WIDE * y_sd))
+
+
 def add_coefficients(design: Design, intercept: Any, weights: Any) -> None:
     """The variable "coef": the intercept and the weights in the user's units."""
     matrix = design.units.matrix.tocoo()
-    rows, columns = (np.asarray(index, dtype=np.int64) for index in matrix.coords)
+    rows = matrix.row.astype(np.int64)
+    columns = matrix.col.astype(np.int64)
     coefficients = pt.zeros(matrix.shape[0])[rows].inc(matrix.data * weights[columns])
     pm.Deterministic("coef", coefficients[0].inc(intercept), dims="coefficient")
 
 
 def full_model(problem: Problem, design: Design, X: Array, y: Array, root: sparray | None) -> pm.Model:
     """The model that users get: every row is in it, and "X" can be swapped for new rows of the design."""
-    data, prior = problem.data, problem.prior
+    data = problem.data
+    prior = problem.prior
     with pm.Model(coords={name: design.coords[name] for name in ("feature", "coefficient")}) as model:
         matrix = pm.Data("X", X, dims=("obs", "feature"))
         sigma, scale = hyperpriors(problem.noise, problem.scale, data.y_sd, ratio_width(data.variance))
@@ -117,10 +112,7 @@ def full_model(problem: Problem, design: Design, X: Array, y: Array, root: sparr
         # Under a spiky prior, the centred form would diverge under any NUTS.
         transform = PartlyCentred(**evidence_per_weight(data, problem.noise)) if prior.spiky else None
         w = plain_weights(prior, scale, X.shape[1], root, transform)
-        if data.intercept:
-            intercept = pm.Normal("intercept", np.float64(data.y_mean), np.float64(WIDE * data.y_sd))
-        else:
-            intercept = pm.Deterministic("intercept", pt.zeros(()))
+        intercept = add_intercept(data.intercept, data.y_mean, data.y_sd)
         add_coefficients(design, intercept, w)
         mu = pm.Deterministic("mu", intercept + matrix @ w, dims="obs")
         pm.Normal("y", mu, sigma, observed=y, shape=matrix.shape[0], dims="obs")
@@ -131,40 +123,3 @@ def _lower_root(root: Array) -> Array:
     """The Cholesky factor of T T', without squaring T's condition number."""
     upper = np.linalg.qr(root.T, mode="r")
     return upper.T * np.sign(np.diag(upper))
-
-
-def reduced_inputs(problem: Problem) -> dict[str, Any]:
-    data = problem.data
-    inputs = {"directions": data.directions, "d": data.d, "z": data.z, "rss": data.rss, "dof": data.dof}
-    inputs |= {"y_sd": data.y_sd} if problem.noise is None else {"fixed_noise": problem.noise}
-    inputs |= {"scale_width": ratio_width(data.variance)} if problem.scale is None else {"fixed_scale": problem.scale}
-    return inputs | (evidence_per_weight(data, problem.noise) if problem.prior.spiky else {})
-
-
-def reduced_model(prior: Prior, inputs: dict[str, Any]) -> pm.Model:
-    """The same posterior with the intercept integrated out and the rows reduced. Every number in it is data.
-
-    NUTS moves in "standardised" weights. PyMC's transforms cannot hold data, so the change is written out.
-    """
-    with pm.Model(coords={"feature": range(inputs["directions"].shape[1])}) as model:
-        data = {name: pm.Data(name, np.asarray(value, dtype=float)) for name, value in inputs.items()}
-        V, d, z, columns = data["directions"], data["d"], data["z"], model.dim_lengths["feature"]
-        fixed = data.get("fixed_noise"), data.get("fixed_scale")
-        sigma, scale = hyperpriors(*fixed, data.get("y_sd"), data.get("scale_width"), default_transform=RelativeLog())
-        weights, standardised = prior.distribution(scale, columns), pm.Flat("standardised", dims="feature")
-        if prior.spiky:
-            transform = PartlyCentred(data["precision"], data["pull"])
-            width = weights.owner.op.dist_params(weights.owner)[-1]
-            w, log_jacobian = transform.backward(standardised, width), transform.log_jac_det(standardised, width).sum()
-        else:
-            # By the ridge's posterior at the same sigma and scale, which undoes both funnels and collinearity.
-            variance = 1 / ((d / sigma) ** 2 + 1 / scale**2)
-            w = (
-                scale * standardised
-                + (variance * d * z / sigma**2 + (pt.sqrt(variance) - scale) * (V @ standardised)) @ V
-            )
-            log_jacobian = pt.log(variance).sum() / 2 + (columns - d.shape[0]) * pt.log(scale)
-        pm.Potential("prior", pm.logp(weights, pm.Deterministic("w", w)).sum() + log_jacobian)
-        rss = data["rss"] + pt.sum((z - d * (V @ w)) ** 2)
-        pm.Potential("likelihood", -data["dof"] * pt.log(sigma) - rss / (2 * sigma**2))
-    return model

@@ -1,10 +1,4 @@
-"""What a noise model is: a frozen value with views for PyMC, for the sampler, for predictions and for the MAP.
-
-    y_i = mu_i + sigma * spread_i * z_i
-
-A model may set each row's spread, or the distribution of the z_i, or both. Given some latent numbers it must be
-Gaussian, with a precision for each row: that is all that the sampler needs to know of it.
-"""
+"""What a noise model is: a frozen value with views for PyMC, for the sampler, for predictions and for the MAP."""
 
 import math
 from collections.abc import Callable
@@ -63,9 +57,22 @@ class NoiseChain(NamedTuple):
 class Sampler:
     """A noise model's part in the Gibbs sampler.
 
-    refresh(rng, chain, sigma, sigma_prior, rate) is a plain function that numba compiles. It draws `chain.state` and
-    `chain.precisions` anew, and returns sigma, which it may move too. It may adapt its steps at `rate`.
-    parameters(states, rng) names the recorded states, which come as (draws, len(start)).
+    Args:
+        refresh: `refresh(rng, chain, sigma, sigma_prior, rate)` is a plain function, which numba compiles. Given
+            `chain.residuals`, it draws `chain.state` and `chain.precisions` anew. It returns sigma, which it may move
+            too, and it may adapt its steps at `rate`.
+        start: The first value of `chain.state`, which holds the model's own variables.
+        parameters: `parameters(states, rng)` gives those variables by name, from the recorded states, which come as
+            (draws, len(start)).
+        features: A matrix that `refresh` can read as `chain.features`.
+
+    Example:
+        >>> import bayesreg as br
+        >>> def first_row_is_noisy(rng, chain, sigma, sigma_prior, rate):
+        ...     chain.precisions[0] = 0.01
+        ...     return sigma
+        >>> br.Sampler(first_row_is_noisy).start
+        ()
     """
 
     refresh: Callable[[Generator, NoiseChain, float, SigmaPrior, float], float]
@@ -76,9 +83,25 @@ class Sampler:
 
 @dataclass(frozen=True)
 class Noise:
-    """Constant Gaussian noise. Another model overrides what differs.
+    """Constant Gaussian noise, and the base of every noise model. A subclass overrides what differs.
 
-    `X` is always the design's main effects: its columns without the products. `z` is (draws, rows).
+        y_i = mu_i + sigma * spread_i * z_i
+
+    A model may set each row's spread, or the distribution of the z_i, or both. Given some latent numbers it must be
+    Gaussian, with a precision for each row: that is all that the sampler needs to know of it.
+
+    `observe` is its view for PyMC, `sampler` that for Gibbs, and `expected_precision` that for the MAP. Predictions use
+    `spread`, and the `log_density`, `cdf`, `draw` and `variance` of z. In all of them, `X` is the design without its
+    products, and `z` is (draws, rows).
+
+    Attributes:
+        gaussian: Whether the z are standard normal.
+        uneven: Whether the rows have spreads of their own.
+
+    Example:
+        >>> import bayesreg as br
+        >>> br.Noise().gaussian, br.StudentT().gaussian
+        (True, False)
     """
 
     name: ClassVar[str] = "gaussian"
@@ -116,5 +139,8 @@ class Noise:
 
     @property
     def gaussian(self) -> bool:
-        """Whether the z are standard normal."""
         return type(self).log_density is Noise.log_density
+
+    @property
+    def uneven(self) -> bool:
+        return type(self).spread is not Noise.spread

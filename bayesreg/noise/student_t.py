@@ -1,4 +1,4 @@
-"""y_i ~ StudentT(nu, mu_i, sigma),  nu ~ Gamma(2, rate 0.1)  (Juárez & Steel 2010).
+"""Student-t noise, with the prior on its degrees of freedom of Juárez & Steel (2010).
 
 As a mixture:  y_i | p_i ~ Normal(mu_i, sigma / sqrt(p_i)),  p_i ~ Gamma(nu / 2, rate nu / 2).
 An outlier draws a small precision p_i, and so hardly pulls on the fit.
@@ -26,11 +26,18 @@ LOWEST_NU_FOR_VARIANCE = 2.5
 class StudentT(Noise):
     """Noise with heavy tails, so that a few outliers do not drag the fit.
 
+        y_i ~ StudentT(nu, mu_i, sigma)        nu ~ Gamma(2, rate 0.1)
+
     The degrees of freedom, `nu`, are learned: below about 10 the tails matter, and above 30 the noise is all but
     Gaussian. `sigma` is the distribution's scale, which is less than its sd.
 
-    >>> fit = br.Regression(br.Lasso(), noise=br.StudentT()).fit(*br.load_example("diabetes"))
-    >>> nu = fit.draws("nu").mean()
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> y.iloc[:10] += 600
+        >>> fit = br.Regression(noise=br.StudentT()).fit(X, y, missing=None)
+        >>> print(fit.draws("nu").mean() < 10)
+        True
     """
 
     name = "student-t"
@@ -127,9 +134,8 @@ def _refresh(rng: Generator, chain: NoiseChain, sigma: float, prior: SigmaPrior,
     nu = math.exp(_move_nu(rng, math.log(nu), chain.brackets, 0, rate, (anchor, chain, prior)))
     chain.state[0] = nu
     if prior.learned:
-        sigma = math.exp(
-            _move_sigma(rng, _log_sigma_at(nu, anchor, prior), chain.brackets, 1, rate, (nu, chain, prior))
-        )
+        log_sigma = _log_sigma_at(nu, anchor, prior)
+        sigma = math.exp(_move_sigma(rng, log_sigma, chain.brackets, 1, rate, (nu, chain, prior)))
 
     # p_i | everything ~ Gamma((nu + 1) / 2, rate (nu + z_i²) / 2)
     precisions = chain.precisions

@@ -1,8 +1,4 @@
-"""y_i ~ Normal(mu_i, sigma * exp(x_i . g)),  g_j ~ Normal(0, noise_scale),  noise_scale ~ HalfNormal(1 / sqrt(V)).
-
-The log of the noise sd is a second ridge regression on the design, V being the sum of its columns' variances. Where
-the noise is in truth constant, noise_scale is learned to be near 0, and little is lost.
-"""
+"""Noise whose log sd is a second ridge regression on the design."""
 
 import math
 from dataclasses import dataclass
@@ -16,8 +12,10 @@ from bayesreg.common.hyperpriors import log_half_normal, ratio_width
 from bayesreg.common.kernel_tools import helper, quick_exp, scale_sampler, slice_sampler
 from bayesreg.noise.base import Noise, NoiseChain, Parameters, Sampler, SigmaPrior
 
-# The sampler's state: these three, and then g and its features' sums of squares, each along X's singular vectors.
+# g stands for noise_w. The sampler's state is these three, and then g and its features' sums of squares,
+# each along X's singular vectors.
 SCALE, WIDTH, STEP, FIRST_WEIGHT = range(4)
+SQUARES, LOG_SPREADS, SLOPES, POSITION, MOMENTUM = range(5)  # what its work vectors hold
 TRAJECTORY = 1.7  # a little over a quarter turn of the Hamiltonian orbit
 MOST_STEPS = 20
 # On x . g: a row's sd stays within about 1,000 times of sigma, or rows that can be fitted exactly would have none.
@@ -28,10 +26,21 @@ LIMIT = 7.0
 class Varying(Noise):
     """Gaussian noise whose sd follows the predictors, and their curves if the model has any.
 
-    `sigma` is the sd at the average row. `noise_w` holds the log sd's weights, and `noise_scale` their learned scale.
+        y_i ~ Normal(mu_i, sigma * exp(x_i . noise_w))
+        noise_w ~ Normal(0, noise_scale)        noise_scale ~ HalfNormal(1 / sqrt(V))
 
-    >>> fit = br.Regression(noise=br.Varying(), smooth=["bmi"]).fit(*br.load_example("diabetes"))
-    >>> noise_w = fit.draws("noise_w")
+    V is the sum of the columns' variances, and `sigma` is the sd at the average row. Where the noise is in truth
+    constant, `noise_scale` is learned to be near 0, and little is lost.
+
+    Example:
+        >>> import numpy as np
+        >>> import bayesreg as br
+        >>> rng = np.random.default_rng(0)
+        >>> x = rng.uniform(0, 3, 200)
+        >>> fit = br.Regression(noise=br.Varying()).fit(x, 2 * x + rng.normal(0, np.exp(x)))
+        >>> quiet, noisy = fit.predict([0.5, 2.5])["sd"]
+        >>> noisy > 3 * quiet
+        True
     """
 
     name = "varying"
@@ -96,13 +105,11 @@ def _hamiltonian_move(rng: Generator, chain: NoiseChain, g: Array, rate: float) 
     """Move g. Each weight's mass is its expected curvature, so that a few long steps cross the posterior."""
     count = len(g)
     feature_squares = chain.state[FIRST_WEIGHT + count :]
-    squares, log_spreads, slopes, position, momentum = (
-        chain.scratch[0],
-        chain.scratch[1],
-        chain.scratch[2],
-        chain.scratch[3],
-        chain.scratch[4],
-    )
+    squares = chain.scratch[SQUARES]
+    log_spreads = chain.scratch[LOG_SPREADS]
+    slopes = chain.scratch[SLOPES]
+    position = chain.scratch[POSITION]
+    momentum = chain.scratch[MOMENTUM]
     prior = 1 / chain.state[SCALE] ** 2
     step = chain.state[STEP] * (0.8 + 0.4 * rng.random())
     steps = min(math.ceil(TRAJECTORY / chain.state[STEP]), MOST_STEPS)
@@ -115,7 +122,10 @@ def _hamiltonian_move(rng: Generator, chain: NoiseChain, g: Array, rate: float) 
     for turn in range(steps + 1):
         _fill_log_spreads(position, chain.features, log_spreads)
         log_likelihood = _log_likelihood(log_spreads, 1.0, squares, chain.precisions)
-        gain += log_likelihood * ((turn == steps) - (turn == 0))
+        if turn == 0:
+            gain -= log_likelihood
+        if turn == steps:
+            gain += log_likelihood
         for i in range(len(slopes)):
             slopes[i] = squares[i] * chain.precisions[i] - 1 if abs(log_spreads[i]) < LIMIT else 0.0
         for j in range(count):
@@ -148,14 +158,15 @@ def _move_scale_alone(log_scale: float, count: int, squares: float, width: float
 @scale_sampler
 def _move_scale_with_weights(log_scale: float, scale: float, chain: NoiseChain) -> float:
     """g / scale is held, which lets the scale leave 0 where the data hardly constrain g."""
-    likelihood = _log_likelihood(chain.scratch[1], math.exp(log_scale) / scale, chain.scratch[0], chain.precisions)
+    stretch = math.exp(log_scale) / scale
+    likelihood = _log_likelihood(chain.scratch[LOG_SPREADS], stretch, chain.scratch[SQUARES], chain.precisions)
     return likelihood + log_half_normal(log_scale - math.log(chain.state[WIDTH]))
 
 
 def _refresh(rng: Generator, chain: NoiseChain, sigma: float, prior: SigmaPrior, rate: float) -> float:
     state = chain.state
     g = state[FIRST_WEIGHT : FIRST_WEIGHT + len(chain.features)]
-    squares = chain.scratch[0]
+    squares = chain.scratch[SQUARES]
     for i in range(len(squares)):
         squares[i] = (chain.residuals[i] / sigma) ** 2
     _hamiltonian_move(rng, chain, g, rate)

@@ -43,15 +43,16 @@ class Predictive(ABC):
         rng = np.random.default_rng(0)
         for part in chunks(len(rows), len(self)):
             new = self.replicates(rows[part], rng)
-            ends = np.quantile(new, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
-            out[:, part] = self.means(rows[part]).mean(axis=0), new.std(axis=0), *ends
+            out[0, part] = self.means(rows[part]).mean(axis=0)
+            out[1, part] = new.std(axis=0)
+            out[2:, part] = np.quantile(new, equal_tails(prob), axis=0)
         return out
 
     def band(self, rows: Rows, prob: float) -> Array:
         """The ends of the regression function's equal-tailed interval, without the noise: (2, rows)."""
         ends = np.empty((2, len(rows)))
         for part in chunks(len(rows), len(self)):
-            ends[:, part] = np.quantile(self.means(rows[part]), [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+            ends[:, part] = np.quantile(self.means(rows[part]), equal_tails(prob), axis=0)
         return ends
 
     def halves(self, rows: Rows) -> tuple[Array, Array]:
@@ -67,7 +68,8 @@ class Predictive(ABC):
 
     def cdf(self, rows: Rows, y: Array) -> Array:
         """The predictive probability of falling strictly below each target."""
-        return np.concatenate([self.below(rows[r], y[r]).mean(axis=0) for r in chunks(len(y), len(self))])
+        parts = chunks(len(y), len(self))
+        return np.concatenate([self.below(rows[part], y[part]).mean(axis=0) for part in parts])
 
     def pit(self, rows: Rows, y: Array, rng: np.random.Generator | None = None) -> Array:
         """Where each target falls in its prediction, from 0 to 1: uniform if the model is right."""
@@ -77,7 +79,13 @@ class Predictive(ABC):
 
     def log_score(self, rows: Rows, y: Array) -> Array:
         """log p(y_i), averaged over the draws inside the log."""
-        return np.concatenate([log_mean_exp(self.log_likelihood(rows[r], y[r])) for r in chunks(len(y), len(self))])
+        parts = chunks(len(y), len(self))
+        return np.concatenate([log_mean_exp(self.log_likelihood(rows[part], y[part])) for part in parts])
+
+
+def equal_tails(prob: float) -> Array:
+    """The levels of the two quantiles between which lies the central share `prob`."""
+    return np.array([1 - prob, 1 + prob]) / 2
 
 
 def break_ties(cdf: Callable[[Array], Array], y: Array, log_mass: Array, rng: np.random.Generator) -> Array:
@@ -95,6 +103,7 @@ def covers(pit: Array, prob: float) -> Array:
 
 
 def log_mean_exp(values: Array) -> Array:
+    """Over the first axis, without overflow."""
     peak = np.maximum(values.max(axis=0), -1e300)
     with np.errstate(divide="ignore"):
         return peak + np.log(np.exp(values - peak).mean(axis=0))

@@ -37,7 +37,8 @@ class Forecast:
             forecast = forecast._binned()
         y = in_own_units(y, logged)
         log_score = forecast.log_score(y)
-        return log_score, break_ties(forecast.cdf, y, log_score, rng) if forecast.discrete else forecast.cdf(y)
+        pit = break_ties(forecast.cdf, y, log_score, rng) if forecast.discrete else forecast.cdf(y)
+        return log_score, pit
 
     def _unlogged(self) -> "Forecast":
         """From a forecast of log(y) to one of y. A density gains the Jacobian: p(y) = p(log y) / y."""

@@ -1,7 +1,7 @@
 """What the draws of a regression predict."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from bayesreg.common.arrays import Array, Indices, chunks
 from bayesreg.noise.base import Noise
-from bayesreg.predictions.base import Predictive, normal_log_density
+from bayesreg.predictions.base import Predictive, equal_tails, normal_log_density
 from bayesreg.predictions.mixtures import mixture_quantile, normal_scores
 from bayesreg.predictions.unknowns import Gaps, as_if_complete, unseen_level_variance
 from bayesreg.terms.dependence import NEW_GROUP, carried_and_spread
@@ -19,8 +19,10 @@ from bayesreg.terms.design import Design
 from bayesreg.terms.rows import Rows
 
 # Where the noise dominates, a prediction has nearly the noise's own shape, and a few draws with the right moments
-# give the rest. These many draws are used from each share of the variance that the parameters add.
-DRAWS_NEEDED = {0.0: 32, 0.02: 400, 0.2: 4000}
+# give the rest. So a row's tier is set by the share of its variance that the parameters add.
+SMALL_SHARE = 0.02
+LARGE_SHARE = 0.2
+DRAWS_BY_TIER = (32, 400, 4000)  # below the small share, between the two, and above the large one
 DRAWS_FOR_BAND = 1000
 WEIGHTS = ("w", "free", "u")  # in the design's order
 
@@ -43,9 +45,9 @@ class LinearPredictive(Predictive):
     intercept: Array
     w: Array
     sigma: Array
-    others: dict[str, Array] = field(default_factory=dict)
-    design: Design | None = None
-    noise: Noise = field(default_factory=Noise)
+    others: dict[str, Array]
+    design: Design
+    noise: Noise
     gaps: Callable[[], Gaps | None] | None = None  # called only once a cell is missing
 
     @classmethod
@@ -77,27 +79,27 @@ class LinearPredictive(Predictive):
         return means
 
     def _group_features(self, rows: Rows) -> Array:
-        assert self.design is not None and self.design.grouping is not None
+        assert self.design.grouping is not None
         return self.design.grouping.features(rows.X)
 
     def noise_sd(self, rows: Rows) -> Array:
         """The scale of the noise that is new at each row, (draws, rows)."""
-        return np.broadcast_to(self._noise_sd(rows), (len(self), len(rows)))
+        return np.broadcast_to(self.compact_noise_sd(rows), (len(self), len(rows)))
 
-    def _noise_sd(self, rows: Rows) -> Array:
+    def compact_noise_sd(self, rows: Rows) -> Array:
+        """`noise_sd`, with one column where all the rows have the same."""
         sd = self.sigma[:, None]
-        if self.design is not None and self.others:
+        if self.noise.uneven:
             sd = sd * self.noise.spread(self.others, rows.X[:, self.design.main_effects])
         return sd if rows.weights is None else sd / np.sqrt(rows.weights)
 
     def _variances(self, rows: Rows) -> Variances:
-        noise = self._noise_sd(rows) ** 2
+        noise = self.compact_noise_sd(rows) ** 2
         unknown = np.zeros((1, 1))
         lingering = np.zeros((1, 1))
-        if self.design is None:
-            return Variances(noise, unknown, lingering)
-        if (rows.missing is not None or self.design.expansion.gappy) and self.gaps and (gaps := self.gaps()):
-            noise = self._noise_sd(as_if_complete(self.design, rows)) ** 2 * gaps.noise_share
+        any_gaps = rows.missing is not None or self.design.expansion.gappy
+        if any_gaps and self.gaps and (gaps := self.gaps()):
+            noise = self.compact_noise_sd(as_if_complete(self.design, rows)) ** 2 * gaps.noise_share
             if rows.missing is not None:
                 unknown = unknown + gaps.variance(rows.missing)
         if rows.unseen is not None:
@@ -112,7 +114,7 @@ class LinearPredictive(Predictive):
 
     def _with_widths(self, centres: Array, noise: Array, extra: Array) -> tuple[Array, Array]:
         """The noise's centre and scale, once a normal of variance `extra` is added to it."""
-        if self.noise.gaussian or len(self) < min(DRAWS_NEEDED.values()):
+        if self.noise.gaussian or len(self) < DRAWS_BY_TIER[0]:
             return centres, np.sqrt(noise + extra / self.noise.variance(self.others))
         # Other noise does not keep its shape under such a sum, so each draw takes its own value of the normal.
         return centres + np.sqrt(extra) * normal_scores(len(self)), np.sqrt(noise)
@@ -175,7 +177,7 @@ class LinearPredictive(Predictive):
     def _mean_variances(self, rows: Rows) -> tuple[Variances, Array]:
         """`_variances`, and the variance of the noise itself, each averaged over the draws."""
         averages = np.empty((4, len(rows)))
-        the_same = not self.others and rows.weights is None and rows.unseen is None
+        the_same = not (self.others or self.noise.uneven) and rows.weights is None and rows.unseen is None
         for part in [slice(None)] if the_same else chunks(len(rows), len(self)):
             variances = self._variances(rows[part])
             of_noise = variances.noise * self.noise.variance(self.others)
@@ -203,32 +205,31 @@ class LinearPredictive(Predictive):
         average, of_noise = self._mean_variances(rows)
         extra = average.unknown + average.lingering
         sd = np.sqrt(variance + extra + of_noise)
-        levels = np.array([1 - prob, 1 + prob]) / 2
+        levels = equal_tails(prob)
         ends = mean + sd * ndtri(levels)[:, None]
         if len(self) == 1 and self.noise.gaussian:
             return np.vstack([mean, sd, ends])
 
-        tier = np.digitize((variance + extra) / sd**2, list(DRAWS_NEEDED)[1:])
+        tier = np.digitize((variance + extra) / sd**2, [SMALL_SHARE, LARGE_SHARE])
         if not self.noise.gaussian:  # its distribution function is slow
             tier = np.minimum(tier, 1)
         for which in np.unique(tier):
-            few = self._thinned(list(DRAWS_NEEDED.values())[which])
+            few = self._thinned(DRAWS_BY_TIER[which])
             members = np.flatnonzero(tier == which)
             for part in chunks(len(members), len(few)):
                 chosen = members[part]
                 centres, widths = few._matched(rows[chosen], variance[chosen], average.noise[chosen], extra[chosen])
+                unit = sd[chosen]
                 for end, level in zip(ends, levels, strict=True):
-                    standard = mixture_quantile(
-                        centres / sd[chosen], widths / sd[chosen], level, self.noise, few.others
-                    )
-                    end[chosen] = mean[chosen] + sd[chosen] * standard
+                    standard = mixture_quantile(centres / unit, widths / unit, level, self.noise, few.others)
+                    end[chosen] = mean[chosen] + unit * standard
         return np.vstack([mean, sd, ends])
 
     def _thinned(self, count: int) -> "LinearPredictive":
         """Draws spread evenly over sigma's range."""
         if count >= len(self):
             return self
-        places = ((np.arange(count) + 0.5) * len(self) / count).astype(int)
+        places = ((np.arange(count) + 0.5) * len(self) / count).astype(np.intp)
         return self.take(np.argsort(self.sigma, kind="stable")[places])
 
     def _matched(self, rows: Rows, variance: Array, noise: Array, extra: Array) -> tuple[Array, Array]:
@@ -244,10 +245,10 @@ class LinearPredictive(Predictive):
 
     def band(self, rows: Rows, prob: float) -> Array:
         mean, sd, variance = self.moments(rows)
-        levels = np.array([1 - prob, 1 + prob]) / 2
+        levels = equal_tails(prob)
         ends = mean + np.sqrt(variance) * ndtri(levels)[:, None]
         # A mean that is known this much better than the noise rests on so many rows that it is normal.
-        members = np.flatnonzero(variance / sd**2 >= list(DRAWS_NEEDED)[1])
+        members = np.flatnonzero(variance / sd**2 >= SMALL_SHARE)
         # The others take their moments from all the draws, and their shape from some.
         some = self._thinned(DRAWS_FOR_BAND) if len(members) else self
         for part in chunks(len(members), len(some)):

@@ -41,6 +41,9 @@ def mixture_quantile(centres: Array, widths: Array, level: float, noise: Noise, 
         if not moving.any():
             break
         if not moving.all():
-            unsettled, low, high = unsettled[moving], low[moving], high[moving]
-            centres, widths = centres[:, moving], widths[:, moving]
+            unsettled = unsettled[moving]
+            low = low[moving]
+            high = high[moving]
+            centres = centres[:, moving]
+            widths = widths[:, moving]
     return x

@@ -32,8 +32,10 @@ def add_weights(prior: "Prior", name: str, X: Any, sigma: Any, dims: str | None)
     with pm.Model(name=name) as inner:  # its variables are called name::scale and so on
         if prior.fixed_lam is not None:
             scale = prior.scale_from(sigma, prior.fixed_lam)
+        elif prior.scale is not None:
+            scale = prior.scale
         else:
-            scale = prior.scale or pm.HalfCauchy("scale", sigma * ratio_width(matrix.var(axis=0).sum() or 1.0))
+            scale = pm.HalfCauchy("scale", sigma * ratio_width(matrix.var(axis=0).sum() or 1.0))
         # NUTS moves in z = w / unit, where unit is about w's posterior sd. That is the centred form where the data
         # are strong and the non-centred one where the prior is, so there is a funnel at neither end.
         precision = (matrix**2).sum(axis=0) / sigma**2

@@ -16,7 +16,19 @@ from bayesreg.terms.design import Design
 
 @dataclass(frozen=True)
 class Penalty:
-    """penalty(w) = l1 * sum(|w|) + l2 * sum(w²) / 2. The MAP minimises RSS / 2 + lam * penalty(w)."""
+    """A prior's view for the MAP, which minimises RSS / 2 + lam * penalty(w).
+
+        penalty(w) = l1 sum(|w|) + l2 sum(w²) / 2
+
+    Args:
+        l1: The weight of the lasso's penalty.
+        l2: The weight of the ridge's.
+
+    Example:
+        >>> import bayesreg as br
+        >>> br.Lasso().penalty == br.Penalty(l1=1, l2=0)
+        True
+    """
 
     l1: float
     l2: float
@@ -27,26 +39,52 @@ class Penalty:
 
 @dataclass(frozen=True)
 class Mixture:
-    """The prior as w_j | latent_j ~ Normal(0, 1 / sqrt(precision_j)): three plain functions that numba compiles.
+    """A prior's view for the Gibbs sampler: three plain functions, which numba compiles.
 
-    refresh(rng, w, scale, constants, latents) fills `latents` with an exact draw given w.
-    precisions(latents, scale, constants, out) fills `out`; it returns what log p(latents | scale) owes to scale.
-    log_density(w, scale, constants) is log p(w | scale) up to a constant, with the latents integrated out.
+        w_j | latent_j ~ Normal(0, 1 / sqrt(precision_j))
+
+    Args:
+        refresh: `refresh(rng, w, scale, constants, latents)` fills `latents` with an exact draw given w.
+        precisions: `precisions(latents, scale, constants, out)` fills `out`. It returns the part of
+            log p(latents | scale) that depends on the scale.
+        log_density: `log_density(w, scale, constants)` is log p(w | scale) up to a constant, with the latents
+            integrated out.
+        constants: Numbers that the three functions are handed, as an array.
+        latent: The latents' name, where the PyMC view has them as a variable of its own.
+        spiky: Whether the precisions span many orders of magnitude. All the weights are then drawn at once.
+
+    Example:
+        >>> import numpy as np
+        >>> import bayesreg as br
+        >>> mixture = br.Lasso().mixture
+        >>> print(mixture.log_density(np.array([1.0, -2.0]), 1.0, np.array(mixture.constants)))
+        -3.0
     """
 
     refresh: Callable[[Generator, Array, float, Array, Array], None]
     precisions: Callable[[Array, float, Array, Array], float]
     log_density: Callable[[Array, float, Array], float]
     constants: tuple[float, ...] = ()
-    # The latents' name, where the PyMC view has them as a variable of its own.
     latent: str | None = None
-    # Precisions that span many orders of magnitude need all weights drawn at once.
     spiky: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Prior(ABC):
-    """Give `scale`, or `lam`, or neither to have the strength learned."""
+    """The base of every prior on the weights. Subclass it, as a frozen dataclass, to add your own.
+
+    A subclass gives up to three views. `distribution(scale, size)` is the one for PyMC, and is required. The property
+    `penalty` gives it an exact MAP, and the property `mixture` gives it the Gibbs sampler.
+
+    Args:
+        scale: Fixes the strength, as the width of the weights' distribution. Smaller is stronger.
+        lam: Fixes it as the penalty's weight. Larger is stronger. With neither, the strength is learned.
+
+    Example:
+        >>> import bayesreg as br
+        >>> isinstance(br.Lasso(lam=3), br.Prior)
+        True
+    """
 
     scale: float | None = None
     lam: float | None = None
@@ -66,7 +104,16 @@ class Prior(ABC):
 
     @staticmethod
     def named(name: str) -> "Prior":
-        """The family of that name, with its strength learned."""
+        """The prior of that name, with its strength learned.
+
+        Args:
+            name: As for the command's `--prior`. Letter case, hyphens and underscores do not matter.
+
+        Example:
+            >>> import bayesreg as br
+            >>> br.Prior.named("elastic-net")
+            ElasticNet(l1_ratio=0.5)
+        """
         for known, family in Prior.families.items():
             if known.replace("-", "") == re.sub(r"[-_\s]", "", name.lower()):
                 return family()
@@ -81,8 +128,9 @@ class Prior(ABC):
             require_positive("lam", self.lam, zero=True)
 
     def __repr__(self) -> str:
-        given = ((field.name, getattr(self, field.name)) for field in fields(self))
-        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in given if value is not None)})"
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        given = [f"{name}={value!r}" for name, value in settings.items() if value is not None]
+        return f"{type(self).__name__}({', '.join(given)})"
 
     @abstractmethod
     def distribution(self, scale: Any, size: int) -> Any:
@@ -101,10 +149,15 @@ class Prior(ABC):
         Returns:
             The weights, one for each column of X.
 
-        >>> import numpy as np, pymc as pm
-        >>> X = np.random.default_rng(0).normal(size=(50, 3))
-        >>> with pm.Model():
-        ...     w = br.Horseshoe().weights("w", X, sigma=pm.HalfNormal("sigma"))
+        Example:
+            >>> import numpy as np
+            >>> import pymc as pm
+            >>> import bayesreg as br
+            >>> X = np.random.default_rng(0).normal(size=(50, 3))
+            >>> with pm.Model() as model:
+            ...     w = br.Horseshoe().weights("w", X, sigma=pm.HalfNormal("sigma"))
+            >>> [variable.name for variable in model.free_RVs]
+            ['sigma', 'w::scale', 'w::local', 'w::z']
         """
         from bayesreg.priors._own_model import add_weights
 
@@ -132,7 +185,8 @@ class Prior(ABC):
         """The estimator with the same MAP, as code for a report."""
         if self.penalty is None or self.shaped:
             return None
-        l1, total = self.penalty.l1, self.penalty.l1 + self.penalty.l2
+        l1 = self.penalty.l1
+        total = l1 + self.penalty.l2
         if not l1:
             return f"Ridge(alpha={lam * total:.8g})"
         arguments = f"alpha={lam * total:.8g} / {rows}, tol=1e-10, max_iter=10**6"
@@ -174,5 +228,6 @@ class Prior(ABC):
 
     def scale_from(self, sigma: float, lam: float) -> float:
         """The inverse of `lam_from`."""
-        penalty, product = self.penalty or Penalty(0, 1), sigma**2 / lam
+        penalty = self.penalty or Penalty(0, 1)
+        product = sigma**2 / lam
         return 2 * product / (penalty.l1 + (penalty.l1**2 + 4 * penalty.l2 * product) ** 0.5)

@@ -1,10 +1,7 @@
-"""w_j ~ Normal(0, scale / sqrt(G_jj)),  G = X'X;  penalty(w) = sum(G_jj w_j²) / 2;  lam = rate / (1 - rate).
-
-Zero each cell of the design with probability `rate` and divide the rest by 1 - rate. Averaged over such masks,
-RSS / 2 grows by exactly lam * penalty(w).
-"""
+"""Dropout on a linear model, as the Gaussian prior that it is."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -18,7 +15,27 @@ from bayesreg.terms.design import Design
 
 @dataclass(frozen=True, repr=False)
 class Dropout(Ridge):
-    """Dropout on a linear model, as the Gaussian prior that it is. Without a rate, the strength is learned."""
+    """Dropout on a linear model, which is a ridge that penalises each weight by its column's size.
+
+        w_j ~ Normal(0, scale / sqrt(G_jj))        G = X'X
+        penalty(w) = sum(G_jj w_j²) / 2            lam = rate / (1 - rate)
+
+    Set each cell of the design to 0 with probability `rate`, and divide the rest by 1 - rate. Averaged over such
+    masks, RSS / 2 grows by exactly lam * penalty(w).
+
+    Args:
+        rate: The share of cells that are dropped, from 0 to below 1.
+        scale: Fixes the strength as the scale in the formula.
+        lam: Fixes it as the penalty's weight. With none of the three, the strength is learned.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> dropout = br.Regression(br.Dropout(0.5)).find_map(X, y)
+        >>> ridge = br.Regression(br.Ridge(lam=len(y))).find_map(X, y)  # on standardised columns, G_jj = n
+        >>> print(abs(dropout.w - ridge.w).max() < 1e-9)
+        True
+    """
 
     rate: float | None = None
 
@@ -30,7 +47,7 @@ class Dropout(Ridge):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.rate is not None and not 0 <= self.rate < 1:
+        if self.rate is not None and not (isinstance(self.rate, Real) and 0 <= self.rate < 1):
             raise InputError(f"A dropout rate must be at least 0 and below 1, not {self.rate!r}.")
         if self.rate is not None and (self.lam, self.scale) != (None, None):
             raise InputError("Give one of rate, lam and scale: each is a way to say the others.")

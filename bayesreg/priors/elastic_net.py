@@ -1,13 +1,13 @@
-"""p(w_j) = exp(-t (a |w_j| + b w_j² / 2)) / Z(t),  with a = l1_ratio, b = (1 - a) / unit and t = lam / sigma².
+"""The prior whose MAP is the elastic net. With t = lam / sigma² = 1 / (a scale + b scale²), its density is
 
-    Z(t) = sqrt(2 pi / (t b)) erfcx(a sqrt(t / (2 b))),      t = 1 / (a scale + b scale²)
+    p(w_j) = exp(-t (a |w_j| + b w_j² / 2)) / Z(t),        Z(t) = sqrt(2 pi / (t b)) erfcx(a sqrt(t / (2 b)))
 
-so `scale` is the lasso's at a = 1 and the ridge's at a = 0. As a mixture it is the lasso's, with t b added to
-each precision. |w| and w² are in different units, and `unit` is the size of weight at which they count alike.
+As a mixture it is the lasso's, with t b added to each precision.
 """
 
 import math
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -23,17 +23,26 @@ from bayesreg.priors.ridge import Ridge
 
 @dataclass(frozen=True, repr=False)
 class ElasticNet(Prior):
-    """Both penalties at once.
+    """Both penalties at once, so that correlated columns are kept or dropped together.
+
+        penalty(w) = a sum(|w|) + b sum(w²) / 2        a = l1_ratio,  b = (1 - a) / unit
+        p(w) ∝ exp(-lam penalty(w) / sigma²)           lam = sigma² / (a scale + b scale²)
 
     Args:
-        lam: The strength; None has it learned. Given one, the MAP is that of scikit-learn's
-            `ElasticNet(alpha=lam / n, l1_ratio)` on the same design.
+        lam: Fixes the strength. The MAP is then that of scikit-learn's `ElasticNet(alpha=lam / n, l1_ratio)` on the
+            same design.
         l1_ratio: From 0, the ridge, to 1, the lasso.
-        unit: Divides the squared penalty. By default it is sd(y) where the strength is learned, so that the units of
-            y change nothing but the units of the fit, and 1 where the strength is given.
+        scale: Fixes the strength as a scale, which is the lasso's at a = 1 and the ridge's at a = 0. With neither this
+            nor `lam`, the strength is learned.
+        unit: The size of weight at which |w| and w² count alike. By default it is sd(y) where the strength is learned,
+            so that the units of y change nothing but the units of the fit, and 1 where the strength is given.
 
     Example:
-        >>> br.Regression(br.ElasticNet(l1_ratio=0.8)).fit(X, y)
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> mode = br.Regression(br.ElasticNet(lam=5000, l1_ratio=0.9)).find_map(X, y)
+        >>> print(mode.coefficients["age"] == 0, mode.coefficients["bmi"] > 0)
+        True True
     """
 
     lam: float | None = None
@@ -49,7 +58,7 @@ class ElasticNet(Prior):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.l1_ratio <= 1:
+        if not (isinstance(self.l1_ratio, Real) and 0 <= self.l1_ratio <= 1):
             raise InputError(f"l1_ratio must lie from 0 (ridge) to 1 (lasso), not {self.l1_ratio!r}.")
         if self.unit is not None:
             require_positive("unit", self.unit)

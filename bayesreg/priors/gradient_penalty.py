@@ -1,9 +1,4 @@
-"""w ~ Normal(0, scale² Q⁻¹);  penalty(w) = w'Qw / 2 = mean(|grad f|²) / 2 over the training rows.
-
-Q = D'D / n, where D holds the basis functions' slopes. Training on inputs blurred by noise of sd s adds, to
-first order, lam = n s² of this penalty (Bishop 1995). Slopes are per sd of each input, or per unit of it under
-`standardize=False`. A column without a basis has slope w_j, so there this prior is the ridge.
-"""
+"""A penalty on the fitted function's slopes, as the Gaussian prior that it is."""
 
 from dataclasses import dataclass
 
@@ -24,7 +19,26 @@ FLOOR = 1e-9
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class GradientPenalty(Ridge):
-    """A Gaussian prior that prefers flat functions, whatever weights it takes to build them."""
+    """A Gaussian prior that prefers flat functions, whatever weights it takes to build them.
+
+        w ~ Normal(0, scale² Q⁻¹)        penalty(w) = w'Qw / 2 = mean(|grad f|²) / 2        lam = sigma² / scale²
+
+    Q = D'D / n, where D holds the basis functions' slopes at the training rows. Slopes are per sd of each input, or
+    per unit of it under `standardize=False`. A column without a basis has slope w_j, so there this prior is the ridge.
+    Training on inputs blurred by noise of sd s adds, to first order, lam = n s² of this penalty (Bishop 1995).
+
+    Args:
+        scale: Fixes the strength, as the scale in the formula. Smaller is stronger.
+        lam: Fixes it as the penalty's weight. Larger is stronger. With neither, the strength is learned.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> fit = br.Regression(br.GradientPenalty(), br.Spline(8)).fit(X[["bmi"]], y)
+        >>> curve = fit.effect("bmi")["mean"]
+        >>> print(curve.iloc[0] < 0 < curve.iloc[-1])
+        True
+    """
 
     formulas = (
         r"w \sim \mathrm{Normal}(0, s^2 Q^{-1}), \quad w^\top Q w = \tfrac{1}{n} \sum_i \|\nabla f(x_i)\|^2",
@@ -43,7 +57,8 @@ class GradientPenalty(Ridge):
             x = values[:, index][~np.isnan(values[:, index])]
             slopes = term.slopes(x)[:, design.kept[block] - span.start] / design.spread[block]
             slopes *= x.std() if design.standardized else 1
-            Q, gram = slopes.T @ slopes / len(values), X[:, block].T @ X[:, block] / len(values)
+            Q = slopes.T @ slopes / len(values)
+            gram = X[:, block].T @ X[:, block] / len(values)
             idle = null_space(Q / (np.trace(Q) or 1) + gram / (np.trace(gram) or 1), rcond=1e-13)
             eigenvalues, vectors = np.linalg.eigh(Q + idle @ idle.T)
             root[np.ix_(block, block)] = vectors / np.sqrt(np.maximum(eigenvalues, FLOOR * eigenvalues[-1] or 1))

@@ -1,7 +1,4 @@
-"""w_j ~ Normal(0, scale * local_j),  local_j ~ HalfCauchy(1)  (Carvalho, Polson & Scott 2010).
-
-The density of w_j is unbounded at 0, so there is no penalty and no MAP. lam is only a name for sigma² / scale².
-"""
+"""The horseshoe prior (Carvalho, Polson & Scott 2010)."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +12,23 @@ from bayesreg.priors.base import Mixture, Prior
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Horseshoe(Prior):
-    """For sparse truths: small weights are shrunk hard and large ones hardly at all."""
+    """A prior for sparse truths: small weights are shrunk hard, and large ones hardly at all.
+
+        w_j ~ Normal(0, scale * local_j)        local_j ~ HalfCauchy(1)
+
+    The density of a weight is unbounded at 0, so there is no penalty and no MAP.
+
+    Args:
+        scale: Fixes the strength, as the scale in the formula. Smaller is stronger.
+        lam: Only a name for sigma² / scale². With neither, the strength is learned.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> fit = br.Regression(br.Horseshoe()).fit(X, y)
+        >>> fit.map is None, fit.no_map_reason
+        (True, 'its prior density is unbounded at zero')
+    """
 
     formulas = (
         r"w_j \sim \mathrm{Normal}(0, s\,h_j), \quad h_j \sim \mathrm{HalfCauchy}(1)",
@@ -40,12 +53,17 @@ def _refresh(rng: Generator, w: Array, scale: float, constants: Array, latents: 
     """
     for j in range(len(w)):
         m = (w[j] / scale) ** 2 / 2 + 1e-300
-        head, tail = math.log1p(1 / m), 1 / (math.e * (1 + m))
-        while True:
+        head = math.log1p(1 / m)  # the area under each piece
+        tail = 1 / (math.e * (1 + m))
+        accepted = False
+        while not accepted:
             pick = (1 - rng.random()) * (head + tail)
-            eta = math.expm1(pick) if pick < head else (1 + rng.standard_exponential()) / m
-            if rng.standard_exponential() > m * eta if pick < head else rng.random() * (1 + eta) < 1 + 1 / m:
-                break
+            if pick < head:
+                eta = math.expm1(pick)
+                accepted = rng.standard_exponential() > m * eta
+            else:
+                eta = (1 + rng.standard_exponential()) / m
+                accepted = rng.random() * (1 + eta) < 1 + 1 / m
         latents[j] = 1 / math.sqrt(eta)
 
 

@@ -1,4 +1,4 @@
-"""w_j ~ Laplace(0, scale);  penalty(w) = sum(|w|);  lam = sigma² / scale.
+"""The Laplace prior, whose MAP is the lasso.
 
 As a mixture (Park & Casella 2008):  w_j | u_j ~ Normal(0, scale * sqrt(u_j)),  u_j ~ Exponential(mean 2).
 """
@@ -16,7 +16,23 @@ from bayesreg.priors.base import Mixture, Penalty, Prior
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Lasso(Prior):
-    """The Laplace prior. Its MAP is scikit-learn's `Lasso(alpha=lam / n)` on the same design."""
+    """The Laplace prior, whose MAP sets some weights to exactly 0. Its posterior sets none to 0.
+
+        w_j ~ Laplace(0, scale)        penalty(w) = sum(|w|)        lam = sigma² / scale
+
+    Its MAP is scikit-learn's `Lasso(alpha=lam / n)` on the same design.
+
+    Args:
+        scale: Fixes the strength, as the scale in the formula. Smaller is stronger.
+        lam: Fixes it as the penalty's weight. Larger is stronger. With neither, the strength is learned.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> table = br.Regression(br.Lasso(lam=5000)).fit(X, y).coefficients()
+        >>> table.index[table["map"] != 0].tolist()
+        ['intercept', 'bmi', 'bp', 's3', 's5']
+    """
 
     formulas = (r"w_j \sim \mathrm{Laplace}(0, s)", r"\sum_j |w_j|", r"\sigma^2 / s")
 

@@ -1,4 +1,4 @@
-"""w_j ~ Normal(0, scale);  penalty(w) = sum(w²) / 2;  lam = sigma² / scale²."""
+"""The Gaussian prior, whose MAP is ridge regression."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,24 @@ from bayesreg.priors.base import Mixture, Penalty, Prior
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Ridge(Prior):
-    """The Gaussian prior. Its MAP is scikit-learn's `Ridge(alpha=lam)` on the same design."""
+    """The Gaussian prior, which shrinks every weight smoothly and sets none to 0.
+
+        w_j ~ Normal(0, scale)        penalty(w) = sum(w²) / 2        lam = sigma² / scale²
+
+    Its MAP is scikit-learn's `Ridge(alpha=lam)` on the same design.
+
+    Args:
+        scale: Fixes the strength, as the scale in the formula. Smaller is stronger.
+        lam: Fixes it as the penalty's weight. Larger is stronger. With neither, the strength is learned.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> weak = br.Regression(br.Ridge(lam=1)).find_map(X, y)
+        >>> strong = br.Regression(br.Ridge(lam=1000)).find_map(X, y)
+        >>> print(round(weak.coefficients["bmi"], 1), round(strong.coefficients["bmi"], 1))
+        5.6 2.2
+    """
 
     formulas = (r"w_j \sim \mathrm{Normal}(0, s)", r"\tfrac{1}{2} \sum_j w_j^2", r"\sigma^2 / s^2")
 

@@ -11,7 +11,7 @@ from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
 from bayesreg.engines.nuts.density import CompiledDensity
 from bayesreg.engines.nuts.templates import COMPILING, Template, data_in
 from bayesreg.engines.problem import Draws, Problem
-from bayesreg.graphs.regression import reduced_inputs, reduced_model
+from bayesreg.graphs.reduced import reduced_inputs, reduced_model
 from bayesreg.priors.base import Prior
 
 STATS = ("diverging", "energy", "n_steps", "depth", "step_size", "logp")
