@@ -19,7 +19,8 @@ from bayesreg.common.errors import InputError
 # Missing among numbers, booleans and dates. Among categories they are levels: "None" is a fine kind of garage.
 MISSING_WORDS = (
     *("?", "??", "-", "--", "---", "–", "—", ".", "..", "...", "…", "*", "\\n", "없음", "결측"),
-    *("na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "(null)", "none", "nil", "missing", "unknown", "(blank)"),
+    *("na", "n/a", "n.a.", "<na>", "nan", "-nan", "+nan", "nat"),
+    *("null", "(null)", "none", "nil", "missing", "unknown", "(blank)"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 BLANKS = " \0\t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
@@ -42,6 +43,11 @@ class Style:
     decimal: str | None = None
     dayfirst: bool | None = None
     trust_points: bool = True  # without other evidence 1.234 is a fraction, as it is between commas
+
+    @property
+    def expected_mark(self) -> str | None:
+        """The decimal mark that needs no second look."""
+        return self.decimal or ("." if self.trust_points else None)
 
 
 def cell_text(value: object) -> str:
@@ -68,7 +74,7 @@ def is_number(text: str) -> bool:
 def tidy(cells: pa.Array) -> pa.Array:
     """Stripped text, null where a cell is empty."""
     cells = pc.utf8_trim(cells, BLANKS)
-    return pc.if_else(pc.equal(cells, ""), None, cells)
+    return _nulled(cells, pc.equal(cells, ""))
 
 
 def as_text(column: pd.Series) -> pa.Array:
@@ -96,7 +102,7 @@ def zero_padded(cells: pa.Array) -> str | None:
 def without_missing_words(cells: pa.Array) -> tuple[pa.Array, Counter[str]]:
     """The cells with each word for "missing" made null, and how often each was met."""
     missing = pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_WORDS))
-    return pc.if_else(missing, None, cells), Counter(cells.filter(missing).to_pylist())
+    return _nulled(cells, missing), _tally(cells.filter(missing))
 
 
 def missing_note(name: str, words: Counter[str]) -> str:
@@ -132,7 +138,7 @@ def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
         usual = percent == (2 * percent.sum() >= np.isfinite(values).sum())
         values = np.where(usual | (values == 0), np.where(percent, values / 100, values), np.nan)
     currency = pc.struct_field(pc.extract_regex(cells, f"(?P<sign>{CURRENCY})"), "sign")
-    if len(signs := Counter(currency.drop_null().to_pylist())) > 1:
+    if len(signs := _tally(currency.drop_null())) > 1:
         values = np.where(_mask(pc.not_equal(currency, signs.most_common(1)[0][0])), np.nan, values)
     return values
 
@@ -176,9 +182,24 @@ def parse_dates(cells: pa.Array, dayfirst: bool) -> np.ndarray:
     return dates[codes]
 
 
+def plain_numbers(cells: pa.Array, style: Style) -> np.ndarray | None:
+    """The usual case at full speed: nothing but digits, a sign and the expected decimal mark. Else None."""
+    if style.expected_mark != "." and pc.match_substring(cells, ".").true_count:
+        return None
+    if style.expected_mark == ",":
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        if len(cells) > 1000:
+            _floats(cells[:20])  # a cast that fails is slow, and goes on to the last cell
+        values = _floats(cells)
+    except pa.ArrowInvalid:
+        return None
+    return values if np.isnan(values).sum() == cells.null_count else None  # "nan" is a word for "missing"
+
+
 def read_numbers(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
     """The column as numbers, or None if any cell is something else."""
-    if (plain := _plain_numbers(cells, style)) is not None:
+    if (plain := plain_numbers(cells, style)) is not None:
         return plain
     head = cells.drop_null()[:20]  # spares a long column of text the search
     if (np.isnan(parse_numbers(head, ".")) & np.isnan(parse_numbers(head, ","))).any():
@@ -264,18 +285,6 @@ def _only_reading[Way](cells: pa.Array, parse: Callable[[pa.Array, Way], np.ndar
     return ways[0] if (first & ~second).any() else ways[1]
 
 
-def _plain_numbers(cells: pa.Array, style: Style) -> np.ndarray | None:
-    """The usual case at full speed: nothing but digits, a sign and the expected decimal mark."""
-    if style.decimal == "," or not (style.decimal or style.trust_points):
-        if pc.any(pc.match_substring(cells, ".")).as_py():
-            return None
-        cells = pc.replace_substring(cells, ",", ".") if style.decimal else cells
-    try:
-        return _floats(cells)
-    except pa.ArrowInvalid:
-        return None
-
-
 def _complete[Key](cells: pa.Array, readings: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
     return {key: values for key, values in readings.items() if np.isnan(values).sum() == cells.null_count}
 
@@ -286,6 +295,14 @@ def _first_disputed(cells: pa.Array, readings: dict) -> str | None:
     first, second = readings.values()
     rows = np.flatnonzero((first != second) & ~np.isnan(first))
     return cells[int(rows[0])].as_py() if len(rows) else None
+
+
+def _nulled(cells: pa.Array, unwanted: pa.Array) -> pa.Array:
+    return pc.if_else(unwanted, None, cells) if unwanted.true_count else cells
+
+
+def _tally(cells: pa.Array) -> Counter[str]:
+    return Counter({each["values"]: each["counts"] for each in cells.value_counts().to_pylist()})
 
 
 def _floats(cells: pa.Array) -> np.ndarray:

@@ -2,25 +2,63 @@
 
 import codecs
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import batched, chain, count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TextIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from bayesreg.common.errors import InputError
 from bayesreg.tables.cells import cell_text, is_number
-from bayesreg.tables.layout import HEAD_ROWS, Row
 
 if TYPE_CHECKING:
     from _csv import Reader
 
+    from python_calamine import CalamineSheet
+
 ENCODINGS = ["utf_8", "cp1252", "cp949"]
 SEPARATORS = "\t;|,"  # a tie goes to the first: commas also turn up inside numbers
 SAMPLE_BYTES = 1 << 22
+HEAD_ROWS = 200  # from which a file's separator and layout are judged
+CHARACTERS_IN_A_CELL = 8  # roughly
+
+type Row = list[str]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some of a file's rows. Where they come with their `text`, pyarrow can split that, several times faster."""
+
+    rows: Iterable[Row]
+    text: str | None = None
+    separator: str = ","
+
+    def table(self, types: list[pa.DataType], decimal: str) -> pa.Table | None:
+        """The rows as columns of these types, null where a cell is empty. None if any row or cell does not fit."""
+        if self.text is None:
+            return None
+        content = self.text.encode()
+        schema = pa.schema((str(position), kind) for position, kind in enumerate(types))
+        try:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(content),
+                pyarrow.csv.ReadOptions(column_names=schema.names, block_size=len(content) + 1),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    column_types=schema, null_values=[""], strings_can_be_null=True, decimal_point=decimal
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
 
 
 class Delimited:
@@ -37,59 +75,104 @@ class Delimited:
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise InputError(f'--separator must be one character, "tab" or "space", not {separator!r}')
-        self.separator = separator or _detect_separator(list(islice(self._lines(), HEAD_ROWS)))
+        with self._opened() as file:
+            self.separator = separator or _detect_separator(list(islice(file, HEAD_ROWS)))
 
     def __iter__(self) -> Iterator[Row]:
-        reader = _split(self._lines(), self.separator, strict=True)
-        lines_read = 0
-        try:
-            for row in reader:
-                lines_read = reader.line_num
-                yield row
-        except csv.Error as error:
-            raise InputError(f"line {lines_read + 1} has a stray or unclosed quote: correct or remove it") from error
+        with self._opened() as file:
+            yield from self._rows(file)
 
     def line_numbers(self) -> Iterator[int]:
-        """The line on which each row starts. A cell in quotes may run over several."""
-        reader = _split(self._lines(), self.separator)
-        yield 1
-        for _ in reader:
-            yield reader.line_num + 1
+        """The line on which each row starts, up to any with a faulty quote. A quoted cell may run over several."""
+        with self._opened() as file, suppress(csv.Error):
+            reader = _split(file, self.separator, strict=True)
+            yield 1
+            for _ in reader:
+                yield reader.line_num + 1
 
-    def _lines(self) -> Iterator[str]:
+    def pieces(self, start: int, rows: int, width: int) -> Iterator[Piece]:
+        """All but the first `start` rows, in pieces of roughly so many `rows` of `width` cells."""
+        size = rows * width * CHARACTERS_IN_A_CELL
+        with self._opened() as file:
+            list(islice(self._rows(file), start))
+            while text := file.read(size) + file.readline():
+                if len(text) >= size and self._suits_pyarrow(text):
+                    yield Piece(self._rows_that_start_in(text, rest=()), text, self.separator)
+                else:
+                    yield Piece(list(self._rows_that_start_in(text, rest=file)))
+
+    def _suits_pyarrow(self, text: str) -> bool:
+        """It overlooks stray and unclosed quotes, so it gets only text in which every quote is where one belongs."""
+        if self.separator not in SEPARATORS:
+            return False
+        ends = rf"{self.separator}\r\n"
+        whole_cells = rf'^(("([^"]|"")*"|[^"{ends}]*)[{ends}])*$'
+        return '"' not in text or pc.match_substring_regex(text, whole_cells).as_py()
+
+    def _rows_that_start_in(self, text: str, rest: Iterable[str]) -> Iterator[Row]:
+        """The last of them may run on into the `rest` of the lines."""
+        lines = io.StringIO(text, newline="")
+        for row in self._rows(chain(lines, rest)):
+            yield row
+            if lines.tell() == len(text):
+                return
+
+    def _rows(self, lines: Iterable[str]) -> Iterator[Row]:
         try:
-            with self.path.open(
-                encoding="utf-8-sig" if self.encoding == "utf-8" else self.encoding, newline=""
-            ) as file:
-                yield from file
+            yield from _split(lines, self.separator, strict=True)
+        except csv.Error as error:
+            line = max(self.line_numbers())
+            raise InputError(f"line {line} has a stray or unclosed quote: correct or remove it") from error
+
+    @contextmanager
+    def _opened(self) -> Iterator[TextIO]:
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        try:
+            with self.path.open(encoding=encoding, newline="") as file:
+                yield file
         except UnicodeError as error:
             raise InputError(f"the text is not {self.encoding}: name its encoding with --encoding") from error
 
 
-def read_sheet(path: Path, sheet: str | int | None) -> tuple[list[Row], list[str]]:
-    """The rows of the sheet with this name or number (from 1), else of the first that holds a table; and notes."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+class Sheet:
+    """A workbook's rows: those of the sheet with this name or number (from 1), else of the first with a table."""
 
-    try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        if sheet is not None:
-            names = [_find_sheet(book.sheet_names, str(sheet))]
-        else:
-            names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        tables = {}
-        for name in names:
-            tables[name] = _rows_of(book.get_sheet_by_name(name, load_merged_cells=True))
-            if sum(any(map(is_number, row)) for row in tables[name][:HEAD_ROWS]) >= 3:  # no cover sheet
-                break
-        else:
-            name = max(tables, key=lambda name: sum(map(len, tables[name])))
-    except CalamineError as error:
-        raise InputError("this is no workbook, or it is damaged or has a password: save it again") from error
-    return tables[name], [f'the sheet "{name}" was read: choose another with --sheet'] if len(names) > 1 else []
+    def __init__(self, path: Path, sheet: str | int | None) -> None:
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+        try:
+            with path.open("rb") as file:
+                book = CalamineWorkbook.from_filelike(file)
+            if sheet is not None:
+                names = [_find_sheet(book.sheet_names, str(sheet))]
+            else:
+                names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+            tables = {}
+            for name in names:
+                tables[name] = _rows_of(book.get_sheet_by_name(name, load_merged_cells=True))
+                if sum(any(map(is_number, row)) for row in tables[name][:HEAD_ROWS]) >= 3:  # no cover sheet
+                    break
+            else:
+                name = max(tables, key=lambda name: sum(map(len, tables[name])))
+        except CalamineError as error:
+            raise InputError("this is no workbook, or it is damaged or has a password: save it again") from error
+        self.rows = tables[name]
+        self.notes = [f'the sheet "{name}" was read: choose another with --sheet'] if len(names) > 1 else []
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def line_numbers(self) -> Iterator[int]:
+        return count(1)
+
+    def pieces(self, start: int, rows: int, width: int) -> Iterator[Piece]:
+        return map(Piece, batched(self.rows[start:], rows))
 
 
-def _rows_of(sheet: Any) -> list[Row]:
+type Source = Delimited | Sheet
+
+
+def _rows_of(sheet: "CalamineSheet") -> list[Row]:
     """A cell that is merged down over several rows holds its value for each of them."""
     from python_calamine import MergedCellsNotSupported
 

@@ -2,29 +2,41 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import batched, chain, count
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayesreg.common.arrays import Array
 from bayesreg.common.errors import InputError
 from bayesreg.tables import cells
+from bayesreg.tables.body import Body
 from bayesreg.tables.cells import Style
-from bayesreg.tables.formats import Delimited, read_sheet
+from bayesreg.tables.formats import Delimited, Sheet, Source
 from bayesreg.tables.inputs import READING, refuse_duplicates
-from bayesreg.tables.layout import Layout, Row, find_layout
+from bayesreg.tables.layout import find_layout
 from bayesreg.tables.names import find_column
 
-BLOCK_CELLS = 1 << 19  # as many as are Python strings at one time
-PARQUET, WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # first bytes, since suffixes lie
+# A file's first bytes tell its format, since suffixes lie.
+PARQUET = b"PAR1"
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 type Cells = np.ndarray | pd.Series | pa.Array  # a column: typed already, or still text
-type Words = defaultdict[str, Counter[str]]  # by column, the words that were taken for missing cells
+
+
+@dataclass
+class Contents:
+    """A file's columns, and what was learned in reading them."""
+
+    style: Style
+    columns: dict[str, Cells] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # By column, the words that were taken for missing cells.
+    words: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
 
 def read_table(
@@ -39,15 +51,34 @@ def read_table(
     text: Sequence[str] = (),
     keep_empty_rows: bool = False,
 ) -> pd.DataFrame:
-    """Read a table, working out whatever is not given; a file that can be read in two ways is refused.
+    """Read a CSV, Excel or Parquet file as it was saved, working out whatever is not given.
 
-    `header` is the line of the column names, from 1. `text` names columns to leave as text. `keep_empty_rows` keeps
-    rows in which every cell is empty, so that predictions line up with the file.
+    Titles, units and footnotes around the table are skipped. A file that can be read in two ways is refused, with the
+    cell and the argument that settles it.
+
+    Args:
+        path: The file. Its format is told from its content.
+        sheet: A workbook's sheet, by name or by number from 1.
+        encoding: Any that Python knows, such as "cp1251".
+        separator: One character, "tab" or "space".
+        decimal: "." or ",", which decides a cell such as 1.234.
+        header: The line of the column names, from 1. With 0 there is none, and the columns are x1, x2, ...
+        dayfirst: Whether 01/02/2024 is the 1st of February.
+        text: Columns to leave as text.
+        keep_empty_rows: Whether to keep rows in which every cell is empty, so that predictions line up with the file.
+
+    Returns:
+        A frame of numbers, dates, durations and text. It carries notes on the reading, which a fit of it shows.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import bayesreg as br
+        >>> _ = Path("flats.csv").write_text("Flats sold\\n\\narea;price\\n54,5;1.250,00\\n?;980,50\\n")
+        >>> br.read_table("flats.csv").to_dict("list")
+        {'area': [54.5, nan], 'price': [1250.0, 980.5]}
     """
     path = Path(path).expanduser()
     style = Style(decimal, dayfirst)
-    notes: list[str] = []
-    words: Words = defaultdict(Counter)
     try:
         if decimal not in (None, ".", ","):
             raise InputError(f'--decimal must be "." or ",", not "{decimal}"')
@@ -56,38 +87,37 @@ def read_table(
             if not file.seekable():
                 raise InputError("a pipe cannot be read: save the table to a file first")
         if signature == PARQUET:
-            columns, style = _read_parquet(path, style, text)
+            contents = _read_parquet(path, style, text)
+        elif signature in WORKBOOKS:
+            contents = _read_rows(Sheet(path, sheet), header, keep_empty_rows, style, text)
         else:
-            rows: Iterable[Row]
-            if signature in WORKBOOKS:
-                rows, notes = read_sheet(path, sheet)
-            else:
-                rows = Delimited(path, encoding, separator)
-                style = replace(style, trust_points=rows.separator not in ";\t|")
-                notes = rows.notes
-            lines = rows.line_numbers if isinstance(rows, Delimited) else lambda: count(1)
-            layout = find_layout(rows, lines, header, keep_empty_rows)
-            columns, style = _read_rows(rows, layout, style, text, words)
-            notes += layout.notes
-        as_text = _named(list(columns), text)
-        booleans = []
-        for name, column in columns.items():
-            if isinstance(column, pa.Array):
-                columns[name] = typed = _typed(column, name, style, words) if name not in as_text else _text(column)
-                if typed.dtype.kind in "if" and not np.isnan(cells.parse_booleans(column[:100])).all():
-                    booleans.append(name)
+            source = Delimited(path, encoding, separator)
+            style = replace(style, trust_points=source.separator not in ";\t|")
+            contents = _read_rows(source, header, keep_empty_rows, style, text)
+        return _as_frame(contents, text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}): check the path") from None
+
+
+def _as_frame(contents: Contents, text: Sequence[str]) -> pd.DataFrame:
+    columns = contents.columns
+    as_text = _named(list(columns), text)
+    booleans = []
+    for name, column in columns.items():
+        if isinstance(column, pa.Array):
+            columns[name] = _text(column) if name in as_text else _typed(column, name, contents)
+            if columns[name].dtype.kind in "if" and not np.isnan(cells.parse_booleans(column[:100])).all():
+                booleans.append(name)
     frame = pd.DataFrame(columns, copy=False)
-    by_column = {name: cells.missing_note(name, found) for name, found in words.items() if found}
-    if notes or by_column or booleans:
-        frame.attrs[READING] = {"rows": len(frame), "notes": notes, "columns": by_column, "booleans": booleans}
+    by_column = {name: cells.missing_note(name, found) for name, found in contents.words.items() if found}
+    if contents.notes or by_column or booleans:
+        frame.attrs[READING] = {"rows": len(frame), "notes": contents.notes, "columns": by_column, "booleans": booleans}
     return frame
 
 
-def _read_parquet(path: Path, style: Style, text: Sequence[str]) -> tuple[dict[str, Cells], Style]:
+def _read_parquet(path: Path, style: Style, text: Sequence[str]) -> Contents:
     try:
         frame = pd.read_parquet(path)
     except (ValueError, OSError, pa.ArrowException) as error:
@@ -104,71 +134,86 @@ def _read_parquet(path: Path, style: Style, text: Sequence[str]) -> tuple[dict[s
             columns[name] = column.to_numpy(float, na_value=np.nan)
         else:
             columns[name] = cells.as_text(column) if column.dtype == object else column
-    return columns, cells.infer_style([each for each in columns.values() if isinstance(each, pa.Array)], style)
+    texts = [column for column in columns.values() if isinstance(column, pa.Array)]
+    return Contents(cells.infer_style(texts, style), columns)
 
 
 def _read_rows(
-    rows: Iterable[Row], layout: Layout, style: Style, text: Sequence[str], words: Words
-) -> tuple[dict[str, Cells], Style]:
+    source: Source, header: int | None, keep_empty_rows: bool, style: Style, text: Sequence[str]
+) -> Contents:
     """Numbers are converted block by block, so that a large file is never in memory as text."""
+    layout = find_layout(source, header)
     names = [name or f"column {j + 1}" for j, name in enumerate(layout.names)]
     refuse_duplicates(names)
-    blocks = _blocks(rows, layout, names)
+    body = Body(source, layout, keep_empty_rows)
+    blocks = body.blocks()
     if (first := next(blocks, None)) is None:
         raise InputError("there are column names but no rows of data below them")
-    style = cells.infer_style(list(first.values()), style)
+    contents = Contents(cells.infer_style(first, style))
 
-    numbers: dict[str, list[np.ndarray]] = {name: [] for name in names}
-    texts: dict[str, list[pa.Array]] = {name: [] for name in _named(names, text)}
-    late = []  # columns that showed their first text after some blocks of numbers
-    for block in chain([first], blocks):
-        for name, column in block.items():
-            if name not in texts and (values := _numbers(column, name, style, words)) is not None:
-                numbers[name].append(values)
-                continue
-            if numbers.pop(name, None):
-                late.append(name)
-            words.pop(name, None)
-            texts.setdefault(name, []).append(column)
+    as_text = _named(names, text)
+    numbers: dict[int, list[Array]] = {}
+    texts: dict[int, list[pa.Array]] = {}
+    for j, name in enumerate(names):
+        if name not in as_text and (values := _numbers(first[j], name, contents)) is not None:
+            numbers[j] = [values]
+        else:
+            texts[j] = [first[j]]
+    if mark := contents.style.expected_mark:
+        # Whole numbers have to be seen as text, since a leading zero would make labels of them.
+        fractional = [j for j in numbers if _has_fractions(numbers[j][0])]
+        body.expect_floats([j for j in fractional if cells.plain_numbers(first[j], contents.style) is not None], mark)
+
+    late = []  # columns that show their first text after a block of numbers, and so are read again
+    for block in blocks:
+        for j, parts in texts.items():
+            parts.append(block[j])
+        for j in list(numbers):
+            if (values := _numbers(block[j], names[j], contents)) is not None:
+                numbers[j].append(values)
+            else:
+                late.append(j)
+                del numbers[j]
     if late:
-        texts |= {name: [] for name in late}
-        for block in _blocks(rows, replace(layout, notes=[]), names):
-            for name in late:
-                texts[name].append(block[name])
+        for block in Body(source, layout, keep_empty_rows).blocks():
+            for j in late:
+                texts.setdefault(j, []).append(block[j])
 
-    columns: dict[str, Cells] = {}
-    for name, given in zip(names, layout.names, strict=True):
-        if name in texts:
-            columns[name] = pa.concat_arrays(texts.pop(name))
-        elif not np.isnan(values := np.concatenate(numbers.pop(name))).all() or given:  # else a margin
-            columns[name] = _narrowed(values)
+    for j, name in enumerate(names):
+        if j in texts:
+            contents.columns[name] = pa.concat_arrays(texts.pop(j))
+            contents.words.pop(name, None)
+            continue
+        values = np.concatenate(numbers.pop(j))
+        if layout.names[j] or not np.isnan(values).all():  # else it is a margin
+            contents.columns[name] = _narrowed(values)
     pa.default_memory_pool().release_unused()
-    return columns, style
+    contents.notes = source.notes + layout.notes + body.notes
+    return contents
 
 
-def _blocks(rows: Iterable[Row], layout: Layout, names: list[str]) -> Iterator[dict[str, pa.Array]]:
-    for batch in batched(layout.data_rows(rows), max(200, BLOCK_CELLS // len(names))):
-        by_row = cells.tidy(pa.array(list(chain.from_iterable(batch)), pa.large_string()))
-        yield {name: by_row.take(np.arange(j, len(by_row), len(names))) for j, name in enumerate(names)}
-
-
-def _numbers(column: pa.Array, name: str, style: Style, words: Words) -> np.ndarray | None:
-    column, found = cells.without_missing_words(column)
-    if found and column.null_count == len(column):  # "None" and "NA" alone may be levels
+def _numbers(column: pa.Array, name: str, contents: Contents) -> Array | None:
+    """One block of a column as numbers, or None if only the whole column can tell what it is."""
+    if column.type == pa.float64():
+        return column.to_numpy(zero_copy_only=False)
+    if (values := cells.plain_numbers(column, contents.style)) is None:
+        column, found = cells.without_missing_words(column)
+        if found and column.null_count == len(column):  # "None" and "NA" alone may be levels
+            return None
+        contents.words[name] += found
+        try:
+            values = cells.read_numbers(column, name, contents.style)
+        except InputError:  # the rest of the column may settle what this block leaves open
+            return None
+    if values is None or (not _has_fractions(values) and cells.zero_padded(column)):
         return None
-    words[name] += found
-    try:
-        values = cells.read_numbers(column, name, style)
-    except InputError:  # the rest of the column may settle what this block leaves open
-        return None
-    whole = values is not None and not (values > np.floor(values)).any()
-    return None if whole and cells.zero_padded(column) else values
+    return values
 
 
-def _typed(column: pa.Array, name: str, style: Style, words: Words) -> Cells:
+def _typed(column: pa.Array, name: str, contents: Contents) -> Cells:
     if cells.zero_padded(column):
         return _text(column)
-    values, words[name] = cells.read_column(column, name, style)
+    values, contents.words[name] = cells.read_column(column, name, contents.style)
     if values is None:
         return _text(column)
     return _narrowed(values) if values.dtype.kind == "f" else values
@@ -178,9 +223,15 @@ def _text(column: pa.Array) -> pd.Series:
     return pd.Series(column, dtype="str")
 
 
-def _narrowed(values: np.ndarray) -> np.ndarray:
-    whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
-    return values.astype(np.int64) if whole else values
+def _has_fractions(values: Array) -> bool:
+    return bool((values > np.floor(values)).any())
+
+
+def _narrowed(values: Array) -> np.ndarray:
+    """As integers, if that loses nothing. The first few values spare most columns a look at the rest."""
+    if _has_fractions(values[:100]) or _has_fractions(values) or not np.abs(values).max(initial=0) < 2**53:
+        return values
+    return values.astype(np.int64)
 
 
 def _named(names: list[str], wanted: Sequence[str]) -> set[str]:

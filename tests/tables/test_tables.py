@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from bayesreg.common.errors import InputError
-from bayesreg.tables import reading as tables
+from bayesreg.tables import body, formats
 from bayesreg.tables.columns import encode, prepare
 from bayesreg.tables.reading import read_table
 
@@ -167,11 +167,57 @@ def test_notes_reach_the_prepared_data(read):
 
 
 def test_a_file_of_many_blocks_is_typed_as_a_whole(read, monkeypatch):
-    monkeypatch.setattr(tables, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(body, "BLOCK_CELLS", 1)
     x = np.random.default_rng(0).normal(size=700)
     expected = {"x": x, "late": ["01"] * 699 + ["A"], "gaps": [NAN] * 699 + [2.5]}
     assert_table(read(pd.DataFrame(expected).to_csv(index=False, na_rep="?")), expected)
     np.testing.assert_array_equal(read(pd.DataFrame(expected).to_csv(sep=";", decimal=",")).x, x)
+
+
+ODDITIES = {
+    "none": '1.5,7,"a"',
+    "empty line": "",
+    "separators alone": " ,,",
+    "header": 'x, "n",g',
+    "header without quotes": "x,n,g",
+    "short row": "1.5,7",
+    "empty cell too many": "1.5,7,a,",
+    "long row": "1.5,7,a,b",
+    "gaps": ",, a\u00a0",
+    "words for missing": "NA,?,NA",
+    "nan": "nan,NaN,a",
+    "text among numbers": "soon,7,a",
+    "leading zero": "1.5,007,a",
+    "currency": '"$1,234.5",7,a',
+    "quotes and lines in a cell": '1.5,7,"a ""b"",\n' + "1,2,c\n" * 900 + '"',
+    "space before a quote": '1.5,7, "a"',
+    "inch": '1.5,7,12"',
+    "stray quote": '1.5,7,"a"b',
+    "unclosed quote": '1.5,7,"a',
+    "totals": "Total,,\n" + ",,\n" * 3000,
+}
+
+
+@pytest.mark.parametrize("oddity", ODDITIES)
+@pytest.mark.parametrize("place", [1500, 3000])
+def test_pyarrow_reads_a_long_file_as_the_rules_for_rows_do(read, monkeypatch, oddity, place):
+    lines = [f"{row / 8},{row % 9},{'abc'[row % 3]}" for row in range(3000)]
+    lines.insert(place, ODDITIES[oddity])
+
+    def outcome():
+        try:
+            table = read("\r\n".join(["x,n,g", *lines]))
+        except InputError as error:
+            return str(error)
+        return table.to_csv(), table.dtypes.tolist(), table.attrs
+
+    row_by_row = outcome()
+    tables = []
+    split = formats.Piece.table
+    monkeypatch.setattr(formats.Piece, "table", lambda *arguments: tables.append(split(*arguments)) or tables[-1])
+    monkeypatch.setattr(body, "BLOCK_CELLS", 1)
+    assert outcome() == row_by_row
+    assert any(table is not None and table.schema.types[0] == "float64" for table in tables)
 
 
 def test_workbook(tmp_path):
