@@ -1,6 +1,7 @@
 """Every statistic behind the report on a table, with each study sized to what the table can afford."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,7 +40,7 @@ type Announce = Callable[[str], None]
 
 def analyse(recipes: Recipes, data: Data, options: Options, check: NutsCheck | None, announce: Announce) -> Findings:
     """`check` is left sampling, for `add_nuts` to collect."""
-    trainings = {name: recipe.train(data) for name, recipe in recipes.items() if isinstance(recipe, Regression)}
+    trainings = _trainings(recipes, data)
     nuts_skipped = _start_nuts(check, trainings, options)
     fits: dict[str, BaseFit] = {}
     for name, recipe in recipes.items():
@@ -75,6 +76,22 @@ def analyse(recipes: Recipes, data: Data, options: Options, check: NutsCheck | N
         small=_small(best, search, options.seed),
         nuts_skipped=nuts_skipped,
     )
+
+
+def _trainings(recipes: Recipes, data: Data) -> dict[str, Training | BlockTraining]:
+    """The regressions differ only in their priors. Plain ones share a pass over the rows, unless a prior is shaped."""
+    trainings: dict[str, Training | BlockTraining] = {}
+    shared = None
+    for name, recipe in recipes.items():
+        if not isinstance(recipe, Regression):
+            continue
+        if shared and not recipe.prior.shaped:
+            trainings[name] = replace(shared, prior=recipe.prior)
+            continue
+        trainings[name] = training = recipe.train(data)
+        if isinstance(training, Training) and not recipe.prior.shaped and not training.stand_in:
+            shared = training
+    return trainings
 
 
 def _study(model: Model, models: list[Model], best: Model, seed: int) -> None:

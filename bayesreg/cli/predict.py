@@ -1,9 +1,14 @@
 """`bayesreg predict`."""
 
+import io
 import sys
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from bayesreg.analysis.folder import BEST
 from bayesreg.analysis.recipes import custom_model
@@ -38,9 +43,19 @@ def predict(arguments: Namespace) -> None:
     with progress("Predicting", len(values)) as bar:
         for rows in chunks(len(values), 50):
             predictions = fit.predict_encoded(values[rows], index[rows], arguments.prob)
-            predictions.to_csv(sys.stdout, index=False, header=rows.start == 0, lineterminator="\n")
+            if rows.start == 0:
+                print(",".join(predictions.columns))
+            sys.stdout.write(_csv_rows(predictions))
             flagged.update((predictions.filter(CAUTIONS) > 0).sum().to_dict())
             bar.update(len(predictions))
     for column, caution in CAUTIONS.items():
         if flagged[column]:
             say(f'{flagged[column]:,} of {len(values):,} rows {caution}: see the column "{column}".')
+
+
+def _csv_rows(table: pd.DataFrame) -> str:
+    """By pyarrow, which writes numbers ten times as fast as pandas does."""
+    buffer = io.BytesIO()
+    options = pyarrow.csv.WriteOptions(include_header=False)
+    pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), buffer, options)
+    return buffer.getvalue().decode()

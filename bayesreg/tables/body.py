@@ -7,7 +7,7 @@ through pyarrow, whole.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise, zip_longest
+from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from bayesreg.common.errors import InputError
 from bayesreg.tables.cells import BLANKS, clean_name, is_number, tidy
 from bayesreg.tables.formats import Piece, Row, Source
-from bayesreg.tables.layout import Layout, extent, filled
+from bayesreg.tables.layout import Layout, extent, filled, is_empty, line_of
 
 BLOCK_CELLS = 1 << 19
 TAIL_ROWS = 100  # against which a last row is judged to be a footnote
@@ -53,10 +53,12 @@ class Body:
             self._types[position] = pa.float64()
 
     def blocks(self) -> Iterator[Block]:
-        pieces = self.source.pieces(self.layout.start, max(2 * TAIL_ROWS, BLOCK_CELLS // self.width), self.width)
+        rows_in_a_piece = max(3 * TAIL_ROWS, BLOCK_CELLS // self.width)
+        pieces = self.source.pieces(self.layout.start, rows_in_a_piece, self.width)
         the_end = Split(Piece([]), None)
         waiting: list[Row] = []  # kept back while they may be the table's last
         for this, following in pairwise(chain(map(self._split, pieces), [the_end])):
+            # If plain data follows, this piece holds no footnote either.
             if this.block and following.block and not self._empty_rows:
                 if waiting:
                     yield self._block_of(waiting)
@@ -83,14 +85,14 @@ class Body:
             table = piece.table([pa.large_string()] * self.width, self._decimal)
         if table is None or len(table) < TAIL_ROWS:
             return Split(piece, None)
-        block = [column.combine_chunks() for column in table.columns]
+        block = [column.chunk(0) for column in table.combine_chunks().columns]
         block = [column if column.type == pa.float64() else tidy(column) for column in block]
         return Split(piece, block if self._only_data(block) else None)
 
     def _only_data(self, block: Block) -> bool:
         """Whether every row has a cell that is neither empty nor its column's name."""
         doubtful = np.ones(len(block[0]), dtype=bool)
-        for column, name in zip_longest(block, self.layout.header, fillvalue=""):
+        for column, name in zip(block, chain(self.layout.header, repeat("")), strict=False):
             if column.type != pa.float64():
                 doubtful &= np.asarray(pc.equal(column, name.strip(BLANKS)).fill_null(True))
             elif not is_number(name):
@@ -103,14 +105,13 @@ class Body:
         single = sum(map(bool, self.layout.names)) == 1
         for row in rows:
             if len(row) > self.width and filled(row[self.width :]):
-                line = next(islice(self.source.line_numbers(), self._rows_read, None))
+                line = line_of(self.source, self._rows_read)
                 raise InputError(
                     f"line {line} has {extent(row)} cells and the header has {self.width}: put quotes around a cell "
                     "that holds the separator, or give --separator or --header"
                 )
             self._rows_read += 1
-            empty = not any(cell.strip(BLANKS) for cell in row)
-            if empty and not (self.keep_empty_rows and len(row) >= self.width):
+            if is_empty(row) and not (self.keep_empty_rows and len(row) >= self.width):
                 self._empty_rows += 1
             elif row == self.layout.header and not single:
                 self._counts["repeated header lines skipped"] += 1
@@ -136,7 +137,7 @@ class Body:
 
 
 def _holds_nan(column: pa.ChunkedArray) -> bool:
-    return column.type == pa.float64() and bool(pc.any(pc.is_nan(column)).as_py())
+    return column.type == pa.float64() and any(pc.is_nan(part).true_count for part in column.chunks)
 
 
 def _footer(rows: list[Row]) -> str | None:

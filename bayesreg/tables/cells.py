@@ -222,7 +222,11 @@ def read_numbers(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
 
 def read_dates(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
     """The column as dates, or None if any cell is something else."""
-    readings = _complete(cells, {dayfirst: parse_dates(cells, dayfirst) for dayfirst in (True, False)})
+    head = cells.drop_null()[:20]
+    if (np.isnat(parse_dates(head, True)) & np.isnat(parse_dates(head, False))).any():
+        return None
+    orders = (True, False) if pc.match_substring_regex(cells, _YEAR_LAST).true_count else (True,)
+    readings = _complete(cells, {dayfirst: parse_dates(cells, dayfirst) for dayfirst in orders})
     if (cell := _first_disputed(cells, readings)) is None:
         return next(iter(readings.values()), None)
     if style.dayfirst is not None:

@@ -51,7 +51,7 @@ class Piece:
         try:
             return pyarrow.csv.read_csv(
                 pa.BufferReader(content),
-                pyarrow.csv.ReadOptions(column_names=schema.names, block_size=len(content) + 1),
+                pyarrow.csv.ReadOptions(column_names=schema.names, block_size=len(content) + 1, use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     column_types=schema, null_values=[""], strings_can_be_null=True, decimal_point=decimal
@@ -229,6 +229,8 @@ def _detect_separator(lines: list[str]) -> str:
             return []
 
     def evenness(separator: str) -> int:
+        if not any(separator in line for line in lines):
+            return 0
         split = [row for row in rows(separator) if len(row) > 1]
         if not split or (len(rows(separator)[0]) == 1 and not any(map(_has_word, split[:20]))):
             return 0  # a lone name above 1,5 and 2,5 is one column

@@ -22,18 +22,15 @@ class Layout:
 def find_layout(source: Source, header: int | None) -> Layout:
     """The names and the first data row. `header` is the names' line, from 1; 0 says that there is none."""
     head = list(islice(source, (header or 0) + HEAD_ROWS))
-    if not any(map(filled, head)):
+    if all(map(is_empty, head)):
         raise InputError("the file is empty: it needs a line of column names and rows of data")
     if header == 0:
         return Layout(default_names(max(map(extent, head))), [], 0, [])
-    line_of = list(islice(source.line_numbers(), len(head)))
-    if header is not None and not (header in line_of and filled(head[line_of.index(header)])):
-        raise InputError(f"there are no column names on line {header}: give their line with --header, counting from 1")
-    top = _find_header(head) if header is None else line_of.index(header)
-    line = line_of[top]
+    top = _find_header(head) if header is None else _row_on_line(header, source, head)
+    line = line_of(source, top)
     names = [clean_name(cell) for cell in head[top]]
     start = top + 1
-    body = [row for row in head[start:] if filled(row)]
+    body = [row for row in head[start:] if not is_empty(row)]
     if header is None and _is_data(names, body):
         raise InputError(
             f'line {line} holds data ("{next(filter(is_number, names))}"), not column names: '
@@ -43,11 +40,22 @@ def find_layout(source: Source, header: int | None) -> Layout:
         names.insert(0, "")
     notes = []
     if _is_units(head[start:]):
-        notes.append(f"line {line_of[start]} was taken for units and skipped")
+        notes.append(f"line {line_of(source, start)} was taken for units and skipped")
         start += 1
     if header is None and any(map(filled, head[:top])):
         notes.append(f"the column names were taken from line {line}; the lines above it were skipped")
     return Layout(names, head[top], start, notes)
+
+
+def line_of(source: Source, row: int) -> int:
+    return next(islice(source.line_numbers(), row, None))
+
+
+def _row_on_line(line: int, source: Source, head: list[Row]) -> int:
+    for position, (row, its_line) in enumerate(zip(head, source.line_numbers(), strict=False)):
+        if its_line == line and not is_empty(row):
+            return position
+    raise InputError(f"there are no column names on line {line}: give their line with --header, counting from 1")
 
 
 def _find_header(head: list[Row]) -> int:
@@ -103,6 +111,10 @@ def _lacks_corner(names: list[str], body: list[Row]) -> bool:
         return False
     labels = [row[0] for row in body]
     return labels == [str(line + 1) for line in range(len(body))] or not any(map(is_number, labels))
+
+
+def is_empty(row: Row) -> bool:
+    return not any(cell.strip(BLANKS) for cell in row)
 
 
 def filled(row: Row) -> int:

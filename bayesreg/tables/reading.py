@@ -179,12 +179,15 @@ def _read_rows(
             for j in late:
                 texts.setdefault(j, []).append(block[j])
 
+    # One large array goes back to the system when the frame is freed. Fifty smaller ones would stay with the process.
+    rows = sum(map(len, next(iter((numbers | texts).values()))))
+    spaces = iter(np.empty((len(numbers), rows)))
     for j, name in enumerate(names):
         if j in texts:
             contents.columns[name] = pa.concat_arrays(texts.pop(j))
             contents.words.pop(name, None)
             continue
-        values = np.concatenate(numbers.pop(j))
+        values = np.concatenate(numbers.pop(j), out=next(spaces))
         if layout.names[j] or not np.isnan(values).all():  # else it is a margin
             contents.columns[name] = _narrowed(values)
     pa.default_memory_pool().release_unused()
@@ -216,7 +219,7 @@ def _typed(column: pa.Array, name: str, contents: Contents) -> Cells:
     values, contents.words[name] = cells.read_column(column, name, contents.style)
     if values is None:
         return _text(column)
-    return _narrowed(values) if values.dtype.kind == "f" else values
+    return _narrowed(values.copy()) if values.dtype.kind == "f" else values
 
 
 def _text(column: pa.Array) -> pd.Series:
@@ -228,10 +231,12 @@ def _has_fractions(values: Array) -> bool:
 
 
 def _narrowed(values: Array) -> np.ndarray:
-    """As integers, if that loses nothing. The first few values spare most columns a look at the rest."""
+    """As integers in the same memory, if that loses nothing. The first few values settle most columns."""
     if _has_fractions(values[:100]) or _has_fractions(values) or not np.abs(values).max(initial=0) < 2**53:
         return values
-    return values.astype(np.int64)
+    whole = values.view(np.int64)
+    whole[:] = values
+    return whole
 
 
 def _named(names: list[str], wanted: Sequence[str]) -> set[str]:

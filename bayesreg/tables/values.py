@@ -132,8 +132,12 @@ def _refuse_strays(text: pa.Array, name: str, index: pd.Index, notes: list[str])
     if not distinct.str.contains(r"\d").any():
         return
     counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    labels = cells.as_text(distinct.to_series())
     for kind in ("number", "date"):
-        stray = cells.unreadable(cells.as_text(distinct.to_series()), dates=kind == "date")
+        # Thousands of labels, with none of this kind among a thousand, are identifiers or free text.
+        if len(labels) > 2000 and cells.unreadable(labels[:: len(labels) // 1000], dates=kind == "date").all():
+            continue
+        stray = cells.unreadable(labels, dates=kind == "date")
         mostly_text = counts[stray].sum() > counts[~stray].sum() and (~stray).sum() <= max(10, stray.sum())
         if not stray.any() or mostly_text:
             continue

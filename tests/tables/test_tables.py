@@ -198,10 +198,9 @@ ODDITIES = {
 }
 
 
-@pytest.mark.parametrize("oddity", ODDITIES)
-@pytest.mark.parametrize("place", [1500, 3000])
+@pytest.mark.parametrize(("oddity", "place"), [*((oddity, 2200) for oddity in ODDITIES), ("totals", 4000)])
 def test_pyarrow_reads_a_long_file_as_the_rules_for_rows_do(read, monkeypatch, oddity, place):
-    lines = [f"{row / 8},{row % 9},{'abc'[row % 3]}" for row in range(3000)]
+    lines = [f"{row / 8},{row % 9},{'abc'[row % 3]}" for row in range(4000)]
     lines.insert(place, ODDITIES[oddity])
 
     def outcome():

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 
-from bayesreg.common.arrays import Array
+from bayesreg.common.arrays import Array, subsample
 from bayesreg.common.hyperpriors import log_half_cauchy, log_half_normal
 from bayesreg.engines.blocks.problem import BlockProblem
 from bayesreg.engines.map.others_held import Held, independent_rows
@@ -25,6 +25,7 @@ from bayesreg.studies.budget.inputs import Sample
 
 NOT_HELD = (*WEIGHTS, "group_effect", "local")
 DRAWS = 50  # in each of a sampler's two chains
+ROWS_FOR_WIDTHS = 50_000  # a longer table only has to give the widths of the priors, which these rows settle
 LOG_RATIOS = np.linspace(-8, 8, 129)  # of scale / sigma, about the table's own
 
 
@@ -67,9 +68,10 @@ class HeldModel:
         if isinstance(fit.training, BlockTraining):
             return fit.training.as_given
         model = fit.estimator
-        X = fit.design.matrix(fit.data.values)
+        data = fit.data.take(subsample(len(fit.data.y), ROWS_FOR_WIDTHS))
+        X = fit.design.matrix(data.values)
         recipe = model.prior, model.noise_model, model.fixed_sigma, model.intercept
-        return BlockTraining.of(fit.data, fit.design, X, *recipe).as_given
+        return BlockTraining.of(data, fit.design, X, *recipe).as_given
 
     @cached_property
     def held(self) -> Held:
