@@ -222,7 +222,8 @@ class BaseFit(ABC):
             prob: The level of the equal-tailed intervals.
 
         Returns:
-            A row for each level, or for values across the training range, with mean, sd, lower, upper and map.
+            A row for each level, or for up to 51 values across the training range, with the columns mean, sd, lower,
+            upper and map. A column of whole numbers within so short a range is shown at each of them.
 
         Example:
             >>> import bayesreg as br

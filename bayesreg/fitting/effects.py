@@ -39,10 +39,8 @@ class Profile:
         sizes = np.column_stack([_size(some, design, X, index) for index in range(len(design.columns))])
         few_values = {}
         for index, column in enumerate(design.columns):
-            distinct = np.unique(np.concatenate([values[:, index], design.low[[index]], design.high[[index]]]))
-            distinct = distinct[~np.isnan(distinct)]
-            if column.kind != "category" and len(distinct) <= MOST_SINGLE_VALUES:
-                few_values[index] = distinct
+            if column.kind != "category" and len(shown := _single_values(values[:, index], design, index)):
+                few_values[index] = shown
         return cls(summarise(sizes, IMPORTANCE_PROB), few_values)
 
     def table(self, design: Design) -> pd.DataFrame:
@@ -50,6 +48,19 @@ class Profile:
         table = pd.DataFrame(self.importance, index=names, columns=SUMMARY)
         predictors = table[[column.predictor for column in design.columns]]
         return predictors.sort_values("mean", ascending=False, kind="stable")
+
+
+def _single_values(cells: Array, design: Design, index: int) -> Array:
+    """All the values at which a column can be shown, if they are few: a count of rooms needs no 2.4. Else none."""
+    low = design.low[index]
+    high = design.high[index]
+    distinct = np.unique(np.append(cells, [low, high]))
+    distinct = distinct[~np.isnan(distinct)]
+    if len(distinct) <= MOST_SINGLE_VALUES:
+        return distinct
+    if high - low < GRID_POINTS and (distinct % 1 == 0).all():
+        return np.arange(low, high + 1)
+    return np.empty(0)
 
 
 def _size(predictive: Predictive, design: Design, X: Array, index: int) -> Array:

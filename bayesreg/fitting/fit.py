@@ -244,12 +244,15 @@ class Fit(BaseFit):
 
     def _lines(self) -> list[str]:
         chains, draws = self.shape
-        return [
+        lines = [
             f"{self.estimator.prior!r} on {self.data.size:,} rows: {chains} x {draws:,} draws, {self.engine} engine.",
             *self.data.choices,
             *(self.cautions() or [str(self.convergence)]),
             f"{self.map}." if self.map else f"No MAP: {self.no_map_reason}.",
         ]
+        if any(block.kind == "smooth" for block in self.design.blocks):
+            lines.append("Of a curve, this table has only the straight line: effect(column) gives all of it.")
+        return lines
 
     def __repr__(self) -> str:
         return "\n".join([*self._lines(), self.coefficients().to_string(max_rows=30, float_format="{:.4g}".format)])

@@ -167,3 +167,12 @@ def test_an_unseen_level_is_predicted_as_one_more_of_its_kind():
 def test_a_wrong_term_names_its_cause(bent, terms, cause):
     with pytest.raises(br.InputError, match=cause):
         br.Regression(**terms).fit(*bent[:2])
+
+
+def test_a_curve_in_whole_numbers_is_shown_at_those_and_a_printed_fit_points_to_it():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"floor": rng.integers(0, 20, 200), "area": rng.uniform(0, 20, 200)})
+    fit = br.Regression(smooth=["floor"]).fit(X, np.sqrt(X["floor"]) + rng.normal(0, 0.3, 200))
+    assert fit.effect("floor").index.tolist() == list(range(20))
+    assert len(fit.effect("area")) == 51
+    assert "only the straight line" in repr(fit)
