@@ -179,3 +179,51 @@ def test_the_workflow_keeps_groups_whole_and_finds_the_basis(bend):
     result = br.workflow(pd.DataFrame({"x": x, "shop": shop}), y, bases=[None, br.Spline(8)], groups="shop")
     assert sum(len(set(shop[rows])) for rows in result.rows.values()) == 40
     assert result.evidence.argmax() == bend
+
+
+def test_a_groups_density_under_heavy_tails_is_the_integral_over_its_effect():
+    X, y, _ = shops(10)
+    y[np.flatnonzero(X["shop"] == 3)[0]] += 12
+    regression = br.Regression(noise=br.StudentT())
+    fit = regression.fit_data(regression.prepare(X, y, groups="shop"), draws=2, chains=1, engine="auto", seed=0)
+    one = fit.predictive.take(np.zeros(4000, dtype=int))
+    members = np.flatnonzero(X["shop"] == 3)
+    rows = groups.as_new_groups(fit.design.rows_of(fit.data.take(members)))
+    found = np.exp(groups.joint_log_likelihood(one, rows, y[members], starts=np.array([0])))
+
+    effects = np.linspace(-20, 20, 4001)
+    residuals = y[members] - one.means(rows)[0] - effects[:, None]
+    likelihood = stats.t.pdf(residuals, one.others["nu"][0], scale=one.sigma[0]).prod(axis=1)
+    exact = np.trapezoid(likelihood * stats.norm.pdf(effects, scale=one.others["group_scale"][0]), effects)
+    assert found.std() < found.mean()
+    assert found.mean() / exact == pytest.approx(1, abs=4 / np.sqrt(len(found)))
+
+
+@pytest.mark.parametrize(
+    ("count", "size"),
+    [(10, 12), (40, 6), pytest.param(40, 60, marks=pytest.mark.slow)],
+    ids=["refitted", "weighted", "in parts"],
+)
+def test_varying_slopes_beat_varying_intercepts_on_new_groups(count, size):
+    """Each row by itself is predicted about as well by both."""
+    rng = np.random.default_rng(0)
+    shop = rng.permutation(np.repeat(np.arange(count), size))
+    X = pd.DataFrame({"x": rng.choice([-1, 1], len(shop)), "shop": shop})
+    y = rng.normal(size=count)[shop] + rng.normal(size=count)[shop] * X["x"] + 0.3 * rng.normal(size=len(shop))
+    models = {"intercepts": br.Regression(), "slopes": br.Regression(interactions=[("x", "shop")])}
+    comparison = br.compare({name: model.fit(X, y, groups="shop") for name, model in models.items()})
+    assert comparison.table.loc["intercepts", "elpd_diff"] < -2 * comparison.table.loc["intercepts", "dse"]
+    # The true model's own density, in as many parts as a group of this size is scored in.
+    part = groups._parts_of(np.unique(shop.astype(str), return_inverse=True)[1])
+    exact = 0
+    for members in (part == own for own in np.unique(part)):
+        x = X["x"][members].to_numpy()
+        exact += stats.multivariate_normal.logpdf(y[members], cov=1 + np.outer(x, x) + 0.09 * np.eye(len(x)))
+    assert comparison.table.loc["slopes", "elpd"] == pytest.approx(exact, abs=8)  # five parameters are learned
+
+
+def test_a_log_targets_joint_score_has_the_jacobian():
+    X, y, _ = shops(40)
+    logged = br.compare({"log": br.Regression().fit(X, np.exp(y), groups="shop", log_target=True, missing=None)})
+    plain = br.compare({"plain": br.Regression().fit(X, y, groups="shop")})
+    np.testing.assert_allclose(logged.loo["log"].elpd, plain.loo["plain"].elpd - y, atol=0.1)

@@ -93,8 +93,8 @@ class Scorer:
         log_likelihood = terms.log_likelihood(self.fit.data.y[terms.rows])
         self.score_together(terms, log_likelihood, np.arange(len(terms.rows)))
 
-    def score_together(self, terms: Terms, log_likelihood: Array, unit: Indices) -> None:
-        """Leave out rows that share a `unit` together. `log_likelihood` is (draws, units)."""
+    def score_together(self, terms: Terms, log_likelihood: Array, unit: Indices) -> Array:
+        """Leave out rows that share a `unit` together. Takes and returns (draws, units): the result is log weights."""
         log_weights, pareto_k = _smoothed(log_likelihood)
         self._score(terms, log_weights[:, unit])
         left_out = log_mean_exp(log_weights + log_likelihood) - log_mean_exp(log_weights)
@@ -102,6 +102,7 @@ class Scorer:
         good_k = min(0.7, 1 - 1 / np.log10(len(log_weights)))
         self.found.pareto_k[terms.rows] = pareto_k[unit]
         self.found.trusted[terms.rows] = ((pareto_k <= good_k) & (optimism <= MOST_OPTIMISM))[unit]
+        return log_weights
 
     def _score(self, terms: Terms, log_weights: Array) -> None:
         log_weights = log_weights - log_mean_exp(log_weights)  # the weights now average 1
