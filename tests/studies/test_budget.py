@@ -41,7 +41,7 @@ def test_a_budget_adds_up_and_repeats():
 def test_the_lean_rival_keeps_just_the_bends_that_are_there():
     X, y = BENT.sample(300)
     rival = LeanRival(FLEXIBLE.fit_data(FLEXIBLE.prepare(X, y), draws=50, chains=2, engine="auto", seed=0, quick=True))
-    assert rival.regression(br.Ridge()) == br.Regression(smooth=["x2", "x3"])
+    assert rival.regression() == br.Regression(smooth=["x2", "x3"])
     assert rival.flexible_share < 0.5
 
 
@@ -67,7 +67,7 @@ def test_a_log_target_has_the_budget_of_its_logarithm():
 def test_a_refit_to_the_table_itself_is_its_own_posterior_mean(model, shape):
     fit = model.fit(*simulate(*shape))
     held = HeldModel(fit)
-    problem = held.on(Sample(fit.data.values, np.ones(shape[0]), None, None))
+    problem = held.on(Sample(fit.data.values, np.ones(shape[0])))
     found = held.posterior_means(problem, np.tile(fit.data.y, (8, 1)), 1, np.random.default_rng(0)).mean(axis=(0, 1))
     mean, _, variance = fit.predictive.moments(fit.design.rows_of(fit.data))
     assert np.mean((found[0] + problem.X @ found[1:] - mean) ** 2) < 0.03 * variance.mean()
@@ -198,3 +198,32 @@ def test_the_learning_curve_is_that_of_a_large_table_cut_down(model):
     real = [real_error(rows) for rows in found[0]["n"].values]
     np.testing.assert_allclose(np.mean([budget["test_error"] for budget in found], axis=0), real, rtol=0.15)
     assert np.mean([budget["gain"][-1] for budget in found]) == pytest.approx(1 - real[-1] / real[2], abs=0.04)
+
+
+def friedman(X):
+    return 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 5 * X[:, 4]
+
+
+def three_way(X):
+    return X[:, :3].sum(axis=1) + 40 * np.prod(X[:, :3] - 0.5, axis=1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("truth", [friedman, three_way])
+def test_what_the_flexible_model_misses_is_no_noise(truth):
+    problem = br.Simulation(truth, lambda rng, n: rng.uniform(size=(n, 5)), noise=2.0 if truth is friedman else 1.0)
+    found = budgets(problem, 400, tables=10)
+    assert np.mean([budget["noise"] for budget in found]) == pytest.approx(problem.noise**2, rel=0.12)
+    # Of 10 honest 90% intervals, 5 or fewer cover once in 600 times.
+    assert sum(holds(budget, "noise", problem.noise**2) for budget in found) >= 6
+
+
+def test_the_total_is_the_cross_validated_error_where_the_rows_lie_on_a_thin_curve():
+    """Simulated rows stray from the parabola, to where the same truth is far harder to predict."""
+    rng = np.random.default_rng(0)
+    t = rng.uniform(-1, 1, 300)
+    X = np.column_stack([t, t**2 + 0.03 * rng.normal(size=300)])
+    y = 3 * X[:, 0] * X[:, 1] + 0.1 * rng.normal(size=300)
+    budget = br.error_budget(RIDGE, X, y, **BRIEFLY)
+    held_out = br.cross_validate(RIDGE, X, y).table.loc["posterior", "rmse"] ** 2
+    assert budget["test_error"].sel(n=300) == pytest.approx(held_out, rel=0.1)

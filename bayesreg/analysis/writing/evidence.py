@@ -173,7 +173,8 @@ def budget(page: Sheet, found: Findings) -> None:
         f"""
         Squared error is noise + bias² + variance. One table cannot show the three apart, because the truth is unknown.
         So plausible truths were drawn from the posterior of {truth}, new tables were simulated from each, and each
-        model was refitted to them. **Whatever {truth} misses counts as noise.**
+        model was refitted to them. Any pattern that is left in that model's residuals along the five most important
+        columns counts as bias. **What is too faint for these rows to show counts as noise.**
         """
     )
     comparable = [model for model in found.featured if _comparable(model, best)]

@@ -28,8 +28,13 @@ class Sample(NamedTuple):
 
     values: Array
     weights: Array
-    group: Indices | None
-    links: Links | None
+    group: Indices | None = None
+    links: Links | None = None
+
+    @classmethod
+    def joined(cls, samples: list["Sample"]) -> "Sample":
+        """All their rows, with no ties among them."""
+        return cls(np.vstack([one.values for one in samples]), np.concatenate([one.weights for one in samples]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +118,7 @@ class Inputs:
         for index, order in self.level_orders.items():
             values[:, index] = order[values[:, index].astype(np.intp)]
         values[:, self.gappy] = np.where(variables[:, width + 1 :], np.nan, values[:, self.gappy])
-        return Sample(values, variables[:, width], None, None)
+        return Sample(values, variables[:, width])
 
 
 def lingering(z: Array, correlation: Array) -> Array:

@@ -9,73 +9,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import expit
 
-from bayesreg.common.arrays import Array, Mask, subsample
-from bayesreg.engines.map.others_held import independent_rows
-from bayesreg.fitting.block_training import HeldTraining
+from bayesreg.common.arrays import Array
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
-from bayesreg.priors.base import Prior
-from bayesreg.studies.budget.refits import LOG_RATIOS, HeldModel, Rotated
+from bayesreg.studies.budget.evidence import Evidence
+from bayesreg.studies.budget.refits import LOG_RATIOS, HeldModel
 from bayesreg.terms.request import MOST_SMOOTHS
 
-WEIGHED_DRAWS = 24
 LONG_TABLE = 10_000  # rows, from which the flexible model's chance bends are too small to matter
 LEAST_SHARE = 0.1  # of the flexible model, so that intervals reach the bends that the table cannot rule out
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """log p(y | scales) for y ~ Normal(0, sigma² (I + X diag(ratios²) X')), with sigma integrated out.
-
-    `ratios` has scale / sigma for each design column. The groups, the time and the noise's shape are held.
-    """
-
-    X: Array
-    y: Array
-    dof: int
-
-    @classmethod
-    def of(cls, model: HeldModel) -> "Evidence":
-        problem = model.problem
-        precisions: Array | float = 1.0
-        if not problem.noise.gaussian:
-            held = model.fit.held
-            assert isinstance(held, HeldTraining) and held.residuals is not None
-            precisions = np.ravel(problem.noise.expected_precision(held.residuals, model.held))
-        rest = problem.X[:, problem.design.plain.stop :]
-        columns = np.column_stack([problem.free, problem.plain, rest, problem.y - problem.offset])
-        matrix = np.linalg.qr(independent_rows(problem, model.held, columns, precisions)[0], mode="r")
-        free, others = np.hsplit(matrix, [problem.free.shape[1]])
-        others = others - free @ np.linalg.lstsq(free, others)[0]
-        return cls(others[:, :-1], others[:, -1], len(problem.y) - free.shape[1])
-
-    def _root(self, ratios: Array) -> Array:
-        scaled = (self.X * ratios)[:, ratios > 0]
-        gram = scaled @ scaled.T
-        return np.linalg.cholesky(gram + (1 + 1e-14 * gram.trace()) * np.eye(len(gram)))
-
-    def at(self, ratios: Array) -> float:
-        root = self._root(ratios)
-        y = solve_triangular(root, self.y, lower=True)
-        return float(-np.log(root.diagonal()).sum() - self.dof / 2 * np.log(y @ y + 1e-300))
-
-    def given(self, ratios: Array) -> "Evidence":
-        """What further columns have to explain, once these ratios are held."""
-        both = solve_triangular(self._root(ratios), np.column_stack([self.X, self.y]), lower=True)
-        return Evidence(both[:, :-1], both[:, -1], self.dof)
-
-    def best(self, columns: slice | Mask, trials: Array) -> tuple[float, float]:
-        """The best of the trial ratios for these columns alone, and what it gains over none."""
-        q, half_log_det = Rotated.of(self.X[:, columns], self.y[:, None], self.dof).unexplained(trials)
-        gains = -half_log_det - self.dof / 2 * np.log(q[0] / (self.y @ self.y) + 1e-300)
-        return float(trials[np.argmax(gains)]), float(gains.max())
-
-
-@dataclass(frozen=True, eq=False)
 class LeanRival:
+    """Found by adding blocks to the straight model, the strongest first, for as long as the evidence rises enough."""
+
     flexible: Fit
 
     @cached_property
@@ -84,7 +34,7 @@ class LeanRival:
 
     @cached_property
     def _evidence(self) -> Evidence:
-        return Evidence.of(self._model)
+        return Evidence.of(self._model).in_fewer_rows()
 
     @cached_property
     def _optional(self) -> list[int]:
@@ -106,8 +56,8 @@ class LeanRival:
         waiting = list(self._optional)
         while True:
             ratios[straight] = 0
-            ratios[straight] = self._evidence.given(ratios).best(straight, self._model.ratios)[0]
-            left = self._evidence.given(ratios)
+            ratios[straight] = self._evidence.given(slice(None), ratios).best(straight, self._model.ratios)[0]
+            left = self._evidence.given(slice(None), ratios)
             found = {index: left.best(spans[index], self._trials(index)) for index in waiting}
             strongest = max((gain for _, gain in found.values()), default=0)
             if strongest < needed:
@@ -140,21 +90,14 @@ class LeanRival:
         dropped = len(self._optional) - len(self._kept)
         if not dropped:
             return 1.0
-        fit = self.flexible
-        design = fit.design
-        draws = subsample(len(fit.predictive), WEIGHED_DRAWS)
-        scales = np.column_stack([fit.draws("scale").ravel(), np.zeros(len(fit.predictive))])
-        scales = np.column_stack([scales, np.concatenate(fit.draws("block_scale"))])[draws]
-        sizes = [design.plain.stop, design.free_count, *(block.size for block in design.blocks)]
-        ratios = np.repeat(scales / fit.predictive.sigma[draws, None], sizes, axis=1)
-        of_flexible = np.array([self._evidence.at(own) for own in ratios])
+        of_flexible = np.array([self._evidence.at(ratios) for ratios in self._model.ratios_by_draw])
         # A draw of a scale lies half a nat below its peak, on average.
         of_lean = self._evidence.at(self._ratios) - (1 + len(self._kept)) / 2
         # Each further scale is fitted to these same rows, and gains or loses about a nat and a half by chance.
         by_chance = np.sqrt(2 * dropped) + dropped * self._cost_of_picking
         return max(float(expit(of_flexible - by_chance - of_lean).mean()), LEAST_SHARE)
 
-    def regression(self, prior: Prior) -> Regression:
+    def regression(self) -> Regression:
         design = self.flexible.design
         smooth = []
         pairs = []
@@ -168,4 +111,4 @@ class LeanRival:
                 pairs.append((first, design.columns[design.expansion.partners[feature]].name))
             else:
                 all_products = True
-        return replace(self.flexible.estimator, prior=prior, smooth=smooth, interactions=all_products or pairs)
+        return replace(self.flexible.estimator, smooth=smooth, interactions=all_products or pairs)

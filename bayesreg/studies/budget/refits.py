@@ -22,43 +22,19 @@ from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.training import plain_engines, run_engine, shaped
 from bayesreg.predictions.linear import WEIGHTS
 from bayesreg.studies.budget.inputs import Sample
+from bayesreg.studies.budget.rotated import Rotated
 
 NOT_HELD = (*WEIGHTS, "group_effect", "local")
 DRAWS = 50  # in each of a sampler's two chains
 ROWS_FOR_WIDTHS = 50_000  # a longer table only has to give the widths of the priors, which these rows settle
+WEIGHED_DRAWS = 24
 LOG_RATIOS = np.linspace(-8, 8, 129)  # of scale / sigma, about the table's own
 
 
 @dataclass(frozen=True, eq=False)
-class Rotated:
-    """The plain problem along its singular vectors, as `Reduced` has it, but with a row of `z` for each target."""
-
-    d: Array
-    directions: Array
-    z: Array
-    rss: Array
-    dof: int
-
-    @classmethod
-    def of(cls, X: Array, targets: Array, dof: int) -> "Rotated":
-        """By the smaller Gram matrix, which is several times quicker than an SVD, and exact enough for a study."""
-        wide = X.shape[1] > len(X)
-        squares, vectors = np.linalg.eigh(X @ X.T if wide else X.T @ X)
-        seen = np.flatnonzero(squares > 1e-13 * squares.max(initial=0))[::-1][:dof]
-        d = np.sqrt(squares[seen])
-        directions = vectors[:, seen].T @ X / d[:, None] if wide else vectors[:, seen].T
-        z = targets.T @ X @ directions.T / d
-        rss = np.sum((targets - X @ ((z / d) @ directions).T) ** 2, axis=0)
-        return cls(d, directions, z, rss, dof)
-
-    def unexplained(self, ratios: Array) -> tuple[Array, Array]:
-        """q of engines/exact.py as (targets, ratios), and half the log determinant at each ratio."""
-        inflation = 1 + ratios[:, None] ** 2 * self.d**2
-        return self.rss[:, None] + self.z**2 @ (1 / inflation).T, np.log(inflation).sum(axis=1) / 2
-
-
-@dataclass(frozen=True, eq=False)
 class HeldModel:
+    """A fit, as the recipe for refits that hold all but the plain weights, their scale and sigma."""
+
     fit: Fit
 
     @cached_property
@@ -70,8 +46,9 @@ class HeldModel:
         model = fit.estimator
         data = fit.data.take(subsample(len(fit.data.y), ROWS_FOR_WIDTHS))
         X = fit.design.matrix(data.values)
-        recipe = model.prior, model.noise_model, model.fixed_sigma, model.intercept
-        return BlockTraining.of(data, fit.design, X, *recipe).as_given
+        return BlockTraining.of(
+            data, fit.design, X, model.prior, model.noise_model, model.fixed_sigma, model.intercept
+        ).as_given
 
     @cached_property
     def held(self) -> Held:
@@ -120,7 +97,7 @@ class HeldModel:
 
         # Whatever the plain weights are, the free and block weights are linear in them. Solve for those first.
         free = problem.free.shape[1]
-        penalties = np.concatenate([(self.held["sigma"] / self.problem.free_sds) ** 2, self.block_penalties(self.held)])
+        penalties = np.concatenate([(self.held["sigma"] / self.problem.free_sds) ** 2, self._block_penalties])
         others, rest = np.hsplit(matrix, [len(penalties)])
         solved = cho_solve(cho_factor(others.T @ others + np.diag(penalties)), others.T @ rest)
         left = np.vstack([rest - others @ solved, np.sqrt(penalties[free:, None]) * solved[free:]])
@@ -137,12 +114,25 @@ class HeldModel:
         intercept = offset + found[..., :first].sum(axis=-1, keepdims=True)
         return np.concatenate([intercept, shaped(problem.root, w), found[..., first:]], axis=-1)
 
-    def block_penalties(self, values: Held) -> Array:
-        """(sigma / scale)² for each design column of a block, at one draw."""
+    @cached_property
+    def _block_penalties(self) -> Array:
+        """(sigma / scale)² for each design column of a block."""
         blocks = self.fit.design.blocks
         if not blocks:
             return np.empty(0)
-        return np.repeat((values["sigma"][0] / values["block_scale"][0]) ** 2, [block.size for block in blocks])
+        return np.repeat((self.held["sigma"][0] / self.held["block_scale"][0]) ** 2, [block.size for block in blocks])
+
+    @cached_property
+    def ratios_by_draw(self) -> Array:
+        """scale / sigma as (draws, design columns), for some of the fit's draws. It is 0 for a free column."""
+        fit = self.fit
+        design = fit.design
+        draws = subsample(len(fit.predictive), WEIGHED_DRAWS)
+        scales = np.zeros((len(draws), len(design.kept)))
+        scales[:, design.plain] = fit.draws("scale").ravel()[draws, None]
+        for block, span in enumerate(design.block_spans):
+            scales[:, span] = fit.draws("block_scale")[..., block].ravel()[draws, None]
+        return scales / fit.predictive.sigma[draws, None]
 
     @cached_property
     def ratios(self) -> Array:

@@ -5,9 +5,10 @@
 A figure is the middle of those for the truths, and its interval is their spread.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import batched, product
 
 import numpy as np
 
@@ -16,10 +17,14 @@ from bayesreg.common.parallel import progress
 from bayesreg.fitting.fit import Fit
 from bayesreg.studies.budget.inputs import Inputs
 from bayesreg.studies.budget.plan import Plan
+from bayesreg.studies.budget.real_rows import real_over_simulated
 from bayesreg.studies.budget.refits import HeldModel
-from bayesreg.studies.budget.truths import Truths
+from bayesreg.studies.budget.truths import Truths, spread_over
 
 POSTERIOR_DRAWS = 1000
+ROWS_AT_ONCE = 2000
+
+type Variables = dict[str, tuple[tuple[str, ...], Array]]  # as (dims, values), for xarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,28 +35,34 @@ class Simulator:
     plan: Plan
     rng: np.random.Generator
 
-    def run(self, prob: float) -> dict[str, Any]:
-        """The result's variables."""
+    def run(self, missed_shares: Array, prob: float) -> Variables:
+        """`missed_shares` holds draws of the share of sigma² that is really a function of the columns."""
         plan = self.plan
+        fit = self.model.fit
         new_rows = self.inputs.new_rows(plan.test_points, self.rng)
-        functions, noise = self.truths.at_new_rows(new_rows, plan.rows)
-        scorer = Scorer(_with_constant(self.model.fit.design.matrix(new_rows.values)), functions)
+        truths = self.truths.at_new_rows(new_rows, plan.rows)
+        scorer = Scorer(_with_constant(fit.design.matrix(new_rows.values)), truths.functions)
         refits = self._refits_by_size()
+        at_real_size = refits[plan.rows]
+        factors = real_over_simulated(fit, self.inputs, self.truths, truths.sigma2, self.rng)
 
-        errors = noise + np.array([scorer.error(refits[size]) for size in plan.sizes])  # (sizes, truths)
-        today = errors[plan.sizes.index(plan.rows)]
-        variance = scorer.variance(refits[plan.rows])
-        bias2 = today - noise - variance
-        # The inputs are themselves known from only so many rows. So each truth weighs them anew: a Bayesian bootstrap.
-        emphasis = self.rng.dirichlet(np.full(plan.test_points, plan.rows / plan.test_points), len(noise))
-        doubt = np.vecdot(emphasis - 1 / plan.test_points, scorer.squares_of_mean(refits[plan.rows]))
-        distances = scorer.spread_of_posterior(self.model.fit)
+        # Each of these has a value for each truth.
+        simulated_error = scorer.error(at_real_size)
+        bias2, variance = factors.applied_to(simulated_error, scorer.variance(at_real_size))
+        missed = missed_shares[spread_over(missed_shares, plan.truths, self.rng)] * truths.sigma2
+        noise = truths.unexplained - missed
+        bias2 = bias2 + missed
+        today = noise + bias2 + variance
+        doubt = factors.error * self._doubt_about_inputs(scorer.squares_of_mean(at_real_size))
+        changes = factors.error * np.array([scorer.error(refits[size]) - simulated_error for size in plan.sizes])
+        errors = today + changes
+        distances = factors.posterior_variance.mean() * scorer.spread_of_posterior(fit)
 
         # The variances differ mostly by the simulation's chance, which is skewed, so their median would run low.
         mean_variance = max(variance.mean(), 0)
         # Medians do not add up, so the curve is made to pass through the sum of the parts.
         total = _median(noise) + _median(bias2) + mean_variance
-        curve = total + self._never_rising(np.mean(errors - today, axis=1))
+        curve = total + self._never_rising(changes.mean(axis=1))
         return {
             **_with_interval("noise", _median(noise), noise, prob),
             **_with_interval("bias2", _median(bias2), np.maximum(bias2 + doubt, 0), prob),
@@ -60,6 +71,12 @@ class Simulator:
             **_with_interval("test_error", curve, errors + doubt, prob),
             **_with_interval("gain", 1 - curve / total, 1 - errors / today, prob),
         }
+
+    def _doubt_about_inputs(self, squares: Array) -> Array:
+        """The inputs are known from only so many rows. So each truth weighs them anew: a Bayesian bootstrap."""
+        truths, points = squares.shape
+        emphasis = self.rng.dirichlet(np.full(points, self.plan.rows / points), truths)
+        return np.vecdot(emphasis - 1 / points, squares)
 
     def _never_rising(self, changes: Array) -> Array:
         """Where the strength is learned, a rise with more rows is the simulation's chance. A fixed one can do that."""
@@ -70,39 +87,38 @@ class Simulator:
         return np.minimum.accumulate(np.where(more_rows, changes, np.maximum(changes, 0)))
 
     def _refits_by_size(self) -> dict[int, Array]:
+        """Each is (2 chains, truths, tables, 1 + design columns)."""
         plan = self.plan
-        refits = {}
-        with progress("Simulated tables", sum(map(plan.tables_at, plan.sizes))) as bar:
-            for size in plan.sizes:
-                found = []
-                for _ in range(plan.tables_at(size)):
-                    found.append(self._refit_each_truth(size))
+        columns = 1 + len(self.model.fit.design.kept)
+        refits = {size: np.empty((2, len(self.truths), plan.tables_at(size), columns)) for size in plan.sizes}
+        with progress("Simulated tables", plan.teams * sum(map(plan.tables_at, plan.sizes))) as bar:
+            for size, team in product(plan.sizes, range(plan.teams)):
+                for table, weights in enumerate(self._refits(size, team)):
+                    refits[size][:, team :: plan.teams, table] = weights
                     bar.update()
-                refits[size] = np.stack(found, axis=2)
         return refits
 
-    def _refit_each_truth(self, size: int) -> Array:
-        """(2 chains, truths, 1 + design columns), from one simulated table of each truth."""
+    def _refits(self, size: int, team: int) -> Iterator[Array]:
+        """For one table after another, the model's weights on the targets that each of the team's truths gives it."""
         teams = self.plan.teams
+        truths = self.truths.every(teams, team)
         rows = min(size, self.plan.most_rows)
         worth = size / rows
-        found = np.empty((2, len(self.truths), 1 + len(self.model.fit.design.kept)))
-        for team in range(teams):
-            sample = self.inputs.table(rows, self.rng)
-            problem = self.model.on(sample)
-            function, noise, effects = self.truths.every(teams, team).simulate(sample, self.rng)
-            targets = function + effects + self.model.as_gaussian(problem, noise)
-            if worth > 1:  # a row that stands for several has the scatter of their mean
-                limit = self._limits[team::teams] @ _with_constant(problem.X).T
-                targets = limit + (targets - limit) / np.sqrt(worth)
-            found[:, team::teams] = self.model.posterior_means(problem, targets, worth, self.rng)
-        return found
+        for batch in batched(range(self.plan.tables_at(size)), max(ROWS_AT_ONCE // rows, 1)):
+            tables = [self.inputs.table(rows, self.rng) for _ in batch]
+            for table, simulated in zip(tables, truths.simulate(tables, self.rng), strict=True):
+                problem = self.model.on(table)
+                targets = simulated.function + simulated.effects + self.model.as_gaussian(problem, simulated.noise)
+                if worth > 1:  # a row that stands for several has the scatter of their mean
+                    limit = self._limits[team::teams] @ _with_constant(problem.X).T
+                    targets = limit + (targets - limit) / np.sqrt(worth)
+                yield self.model.posterior_means(problem, targets, worth, self.rng)
 
     @cached_property
     def _limits(self) -> Array:
         """The weights that the model would reach on each truth with no end of rows."""
         sample = self.inputs.table(3 * self.plan.most_rows, self.rng)
-        return self.model.least_squares(self.model.on(sample), self.truths.simulate(sample, self.rng)[0])
+        return self.model.least_squares(self.model.on(sample), self.truths.functions(sample))
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,9 +169,9 @@ def _with_constant(X: Array) -> Array:
     return np.column_stack([np.ones(len(X)), X])
 
 
-def _with_interval(name: str, centre: Any, values: Array, prob: float) -> dict[str, Any]:
+def _with_interval(name: str, centre: Array | float, values: Array, prob: float) -> Variables:
     """`values` ends with an axis of draws. Weibull's quantiles cover as they should, however few those are."""
     lower, upper = np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=-1, method="weibull")
     dims = ("n",) if np.ndim(centre) else ()
     ends = {name: centre, f"{name}_lower": np.minimum(lower, centre), f"{name}_upper": np.maximum(upper, centre)}
-    return {label: (dims, value) for label, value in ends.items()}
+    return {label: (dims, np.asarray(value)) for label, value in ends.items()}

@@ -1,16 +1,33 @@
 """Worlds that the table could have come from: a regression function and its noise, drawn from a posterior."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg.common.arrays import Array, chunks
+from bayesreg.common.arrays import Array, Indices, chunks
 from bayesreg.fitting.fit import Fit
 from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.studies import splits
 from bayesreg.studies.budget.inputs import Sample, lingering
-from bayesreg.studies.budget.lean import LeanRival
+from bayesreg.studies.budget.worlds import Worlds
+from bayesreg.studies.loo.draws import evenly
 from bayesreg.terms.rows import Rows
+
+
+class Simulated(NamedTuple):
+    """The three parts of a table's targets."""
+
+    function: Array
+    noise: Array  # each row's own
+    effects: Array  # of the rows' groups
+
+
+class AtNewRows(NamedTuple):
+    functions: Array
+    unexplained: Array  # the mean variance about each function, with that of a new group or of the steps ahead
+    sigma2: Array  # the squared scale of a row's own noise, averaged as a fit weighs the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +37,15 @@ class Truths:
     parts: list[LinearPredictive]
 
     @classmethod
-    def draw(cls, fit: Fit, rival: LeanRival, count: int, seed: int) -> "Truths":
-        flexible = round(count * rival.flexible_share)
-        parts = []
-        if flexible:
-            parts.append(_spread_out(rival.flexible, flexible, seed))
-        if flexible < count:
-            parts.append(_spread_out(_lean_fit(fit, rival, seed), count - flexible, seed))
-        return cls(parts)
+    def draw(cls, fit: Fit, flexible: Fit, count: int, seed: int) -> "Truths":
+        worlds = Worlds.of(flexible)
+        from_flexible = round(count * worlds.flexible_share)
+        counts = [(flexible, from_flexible)]
+        if from_flexible < count:
+            counts.append((worlds.lean_fit(fit, seed), count - from_flexible))
+        rng = np.random.default_rng(seed)
+        # Draws that are spread over sigma's range give the noise's interval, however few they are.
+        return cls([own.predictive.take(spread_over(own.predictive.sigma, size, rng)) for own, size in counts if size])
 
     def __len__(self) -> int:
         return sum(map(len, self.parts))
@@ -39,31 +57,20 @@ class Truths:
         pairs = zip(self.parts, by_part, strict=True)
         return Truths([part.take(np.flatnonzero(own)) for part, own in pairs if own.any()])
 
-    def simulate(self, sample: Sample, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """The functions at a table's rows, each row's own noise, and the effects of the rows' groups."""
-        functions = []
-        noises = []
-        effects = []
-        for part in self.parts:
-            function, sd, group_features = _at(part, sample)
-            z = part.noise.draw(rng, function.shape, part.others)
-            if sample.links:
-                rho = part.others["rho"]
-                z = lingering(z.T, rho).T / np.sqrt(1 - rho[:, None] ** 2)
-            effect = np.zeros_like(function)
-            if sample.group is not None:
-                for scale, feature in zip(part.others["group_scale"].T, group_features.T, strict=True):
-                    unit = rng.standard_normal((len(part), sample.group[-1] + 1))
-                    effect += scale[:, None] * unit[:, sample.group] * feature
-            functions.append(function)
-            noises.append(sd * z)
-            effects.append(effect)
-        return np.vstack(functions), np.vstack(noises), np.vstack(effects)
+    def functions(self, sample: Sample) -> Array:
+        return np.vstack([_at(part, sample).function for part in self.parts])
 
-    def at_new_rows(self, sample: Sample, table_rows: int) -> tuple[Array, Array]:
-        """The functions, and the mean variance of what no function of the columns could foresee."""
+    def simulate(self, tables: list[Sample], rng: np.random.Generator) -> Iterator[Simulated]:
+        """Targets for each of some tables of one size. Their rows go through the truths together, which is quicker."""
+        by_part = [_at(part, Sample.joined(tables)).split(len(tables)) for part in self.parts]
+        for index, table in enumerate(tables):
+            drawn = [_simulate(part, table, own[index], rng) for part, own in zip(self.parts, by_part, strict=True)]
+            yield Simulated(*np.concatenate(drawn, axis=1))
+
+    def at_new_rows(self, sample: Sample, table_rows: int) -> AtNewRows:
         functions = []
         variances = []
+        own_variances = []
         for part in self.parts:
             function, sd, group_features = _at(part, sample)
             variance = np.mean(sd**2 * part.noise.variance(part.others), axis=1)
@@ -75,11 +82,22 @@ class Truths:
                 variance += part.others["group_scale"] ** 2 @ np.mean(group_features**2, axis=0)
             functions.append(function)
             variances.append(variance)
-        return np.vstack(functions), np.concatenate(variances)
+            own_variances.append(1 / np.mean(sd**-2, axis=1))
+        return AtNewRows(np.vstack(functions), np.concatenate(variances), np.concatenate(own_variances))
 
 
-def _at(part: LinearPredictive, sample: Sample) -> tuple[Array, Array, Array]:
-    """The function, the noise's scale, and what a group's effects multiply."""
+class _AtRows(NamedTuple):
+    function: Array
+    sd: Array  # the noise's scale
+    group_features: Array  # what a group's effects multiply
+
+    def split(self, count: int) -> list["_AtRows"]:
+        """Into that many equal runs of rows."""
+        functions = np.hsplit(self.function, count)
+        return list(map(_AtRows, functions, np.hsplit(self.sd, count), np.vsplit(self.group_features, count)))
+
+
+def _at(part: LinearPredictive, sample: Sample) -> _AtRows:
     design = part.design
     assert design is not None
     functions = []
@@ -90,21 +108,22 @@ def _at(part: LinearPredictive, sample: Sample) -> tuple[Array, Array, Array]:
         functions.append(part.means(rows))
         sds.append(part.noise_sd(rows))
         features.append(design.grouping.features(rows.X) if design.grouping else rows.X[:, :0])
-    return np.hstack(functions), np.hstack(sds), np.vstack(features)
+    return _AtRows(np.hstack(functions), np.hstack(sds), np.vstack(features))
 
 
-def _spread_out(fit: Fit, count: int, seed: int) -> LinearPredictive:
-    """Draws at even quantiles of sigma, so that a few of them give the noise's interval."""
-    predictive = fit.predictive
-    places = ((np.arange(count) + 0.5) * len(predictive) / count).astype(int)
-    chosen = np.argsort(predictive.sigma, kind="stable")[places]
-    return predictive.take(np.random.default_rng(seed).permutation(chosen))
+def _simulate(part: LinearPredictive, table: Sample, at: _AtRows, rng: np.random.Generator) -> Simulated:
+    z = part.noise.draw(rng, at.function.shape, part.others)
+    if table.links:
+        rho = part.others["rho"]
+        z = lingering(z.T, rho).T / np.sqrt(1 - rho[:, None] ** 2)
+    effects = np.zeros_like(at.function)
+    if table.group is not None:
+        for scale, feature in zip(part.others["group_scale"].T, at.group_features.T, strict=True):
+            unit = rng.standard_normal((len(part), table.group[-1] + 1))
+            effects += scale[:, None] * unit[:, table.group] * feature
+    return Simulated(at.function, at.sd * z, effects)
 
 
-def _lean_fit(fit: Fit, rival: LeanRival, seed: int) -> Fit:
-    """It has the model's own prior, since on a wide table a sparse truth and a dense one are different worlds."""
-    prior = fit.estimator.prior
-    if prior.gaussian or prior.scale is not None or prior.lam is not None:
-        prior = rival.flexible.estimator.prior
-    lean = rival.regression(prior)
-    return fit if lean == fit.estimator else lean.refit(fit.data, seed)
+def spread_over(values: Array, count: int, rng: np.random.Generator) -> Indices:
+    """The places of `count` values at even quantiles, in a random order."""
+    return rng.permutation(np.argsort(values, kind="stable")[evenly(len(values), count)])
