@@ -8,7 +8,7 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesreg.common.errors import InputError
+from bayesreg.common.errors import InputError, require_positive
 from bayesreg.common.hyperpriors import WIDE, ratio_width
 from bayesreg.fitting.regression import Regression
 from bayesreg.noise.varying import Varying
@@ -95,6 +95,7 @@ def multioutput_model(
         >>> model.coords["output"]
         ('s1', 's2')
     """
+    require_positive("eta", eta)
     targets = _read_targets(X, Y)
     first = targets.iloc[:, 0] if isinstance(Y, pd.DataFrame) else targets.iloc[:, 0].to_numpy()
     regression = Regression(basis=basis, standardize=standardize)
@@ -123,6 +124,9 @@ def _read_targets(X: Any, Y: Any) -> pd.DataFrame:
     targets = pd.DataFrame(Y).apply(pd.to_numeric, errors="coerce").astype(float)
     if targets.shape[1] < 2 or not np.isfinite(targets.to_numpy()).all():
         raise InputError("Y must have two or more columns of numbers, one per output, and no missing or infinite cell.")
+    for name, values in targets.items():
+        if values.nunique() == 1:
+            raise InputError(f'The output "{name}" is constant, so there is nothing to predict: leave it out.')
     if isinstance(X, pd.DataFrame | pd.Series) and isinstance(Y, pd.DataFrame) and not X.index.equals(Y.index):
         raise InputError("X and Y have different indexes: put their rows in the same order.")
     return targets

@@ -232,9 +232,13 @@ class Regression(Estimator[Fit]):
 
 
 def lam_grid(lam: Any) -> Array:
-    lams = np.atleast_1d(np.asarray(lam, dtype=float))
+    complaint = "lam must be a list of finite numbers, none below 0."
+    try:
+        lams = np.atleast_1d(np.asarray(lam, dtype=float))
+    except (TypeError, ValueError):
+        raise InputError(complaint) from None
     if lams.ndim != 1 or not len(lams) or not (np.isfinite(lams) & (lams >= 0)).all():
-        raise InputError("lam must be a list of finite numbers, none below 0.")
+        raise InputError(complaint)
     return lams
 
 
