@@ -215,6 +215,7 @@ def add_nuts(found: Findings, check: NutsCheck | None) -> None:
         assert model.regression is not None
         draws = answer[model.name]
         divergences = int(draws.stats["diverging"].sum())
-        convergence = Convergence.of(draws.learned(model.regression.held.problem()), divergences)
+        learned = model.regression.held.problem().learned(draws.posterior)
+        convergence = Convergence.of(list(learned.values()), divergences)
         variables = checks.agreement(model.regression, draws)
         model.nuts = Agreement(variables, convergence, checks.agrees(variables, convergence))

@@ -29,6 +29,7 @@ Vector = Annotated[Array, types.f8[::1]]
 Matrix = Annotated[Array, types.f8[:, ::1]]
 Cube = Annotated[Array, types.f8[:, :, ::1]]
 Integers = Annotated[Indices, types.intp[::1]]
+IntegerMatrix = Annotated[Indices, types.intp[:, ::1]]
 FortranIntegers = Annotated[NDArray[np.int32], types.i4[::1]]
 
 FIRST_BRACKET = 4.0

@@ -17,12 +17,14 @@ from numba.extending import get_cython_function_address
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import OPTIONS, RNG, Vector, helper, numba_type
 from bayesreg.engines import snapshots
+from bayesreg.priors.base import Mixture
 
 # The signatures of a prior's three `Mixture` functions.
 VECTOR = numba_type(Vector)
 REFRESH = types.void(RNG, VECTOR, types.f8, VECTOR, VECTOR)
 PRECISIONS = types.f8(VECTOR, types.f8, VECTOR, VECTOR)
 LOG_DENSITY = types.f8(VECTOR, types.f8, VECTOR)
+MIXTURE = [types.FunctionType(signature) for signature in (REFRESH, PRECISIONS, LOG_DENSITY)]
 
 
 def _source_files(function: Any, found: set[Path]) -> set[Path]:
@@ -84,6 +86,15 @@ def compile_function(function: Callable[..., Any], signature: Any) -> Any:
         copy.__qualname__ += version
         _compiled_functions[key] = kernel(signature, compiler=numba.cfunc)(copy)
     return _compiled_functions[key]
+
+
+def compile_mixture(mixture: Mixture) -> list[Any]:
+    """A prior's three functions, for a kernel whose signature has `MIXTURE`."""
+    return [
+        compile_function(mixture.refresh, REFRESH),
+        compile_function(mixture.precisions, PRECISIONS),
+        compile_function(mixture.log_density, LOG_DENSITY),
+    ]
 
 
 def fortran(library: str, name: str, arguments: int) -> Any:

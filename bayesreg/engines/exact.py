@@ -10,13 +10,14 @@ design's singular vectors.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bayesreg.common.arrays import Array, chunks
 from bayesreg.common.hyperpriors import WIDE, log_half_cauchy, log_half_normal, ratio_width
 from bayesreg.engines.convergence import MIN_ESS
-from bayesreg.engines.problem import Draws, Problem, Reduced
+from bayesreg.engines.problem import Problem, Reduced, Sampled
 
 CELLS = 256
 NEGLIGIBLE = 25  # nats below the peak
@@ -99,6 +100,12 @@ class Hyperposterior:
         sigma = np.exp(np.interp(position, cells, self.log_mode) + np.interp(position, cells, self.width) * offset)
         return sigma, sigma * ratio
 
+    @cached_property
+    def medians(self) -> tuple[float, float]:
+        """(sigma, scale) at the median ratio, and at the median sigma given that."""
+        sigma, scale = self.quantiles(np.full((2, 1), 0.5))
+        return float(sigma[0]), float(scale[0])
+
     def nodes(self, count: int) -> tuple[Array, Array]:
         """Equally likely (sigma, scale) pairs on a lattice: a small, noise-free stand-in for draws."""
         if self.scale is not None and self.noise is not None:
@@ -137,11 +144,12 @@ def draw_weights(data: Reduced, sigma: Array, scale: Array, rng: np.random.Gener
     return w
 
 
-def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator) -> Draws:
+def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator) -> Sampled:
     hyperposterior = Hyperposterior(problem)
     sigma, scale = hyperposterior.quantiles(rng.random((2, chains * draws)))
     w = draw_weights(problem.data, sigma, scale, rng)
     shape = (chains, draws)
     attrs: dict[str, str | float] = {"log_evidence": hyperposterior.log_evidence}
-    attrs["mixed"] = int(chains * draws >= 10 * MIN_ESS and draws >= 100)  # so many independent draws pass any check
-    return Draws(w.reshape(*shape, -1), sigma.reshape(shape), scale.reshape(shape), attrs=attrs)
+    attrs["mixed"] = int(chains * draws > MIN_ESS)  # independent draws can only be too few
+    posterior = {"w": w.reshape(*shape, -1), "sigma": sigma.reshape(shape), "scale": scale.reshape(shape)}
+    return Sampled(posterior, attrs=attrs)

@@ -118,6 +118,11 @@ class Problem:
     scale: float | None
     noise: float | None
 
+    def learned(self, posterior: dict[str, Array]) -> dict[str, Array]:
+        """The variables that vary from draw to draw, each as (chain, draw, values)."""
+        given = {"sigma": self.noise, "scale": self.scale}
+        return {"w": posterior["w"]} | {name: posterior[name][..., None] for name in given if given[name] is None}
+
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
@@ -126,20 +131,3 @@ class Sampled:
     posterior: dict[str, Array]
     stats: dict[str, Array] = field(default_factory=dict)
     attrs: dict[str, str | float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """The draws of a plain model's engines. Arrays start with (chain, draw)."""
-
-    w: Array
-    sigma: Array
-    scale: Array
-    latents: dict[str, Array] = field(default_factory=dict)
-    stats: dict[str, Array] = field(default_factory=dict)
-    attrs: dict[str, str | float] = field(default_factory=dict)
-
-    def learned(self, problem: Problem) -> list[Array]:
-        """The arrays that vary from draw to draw, each (chain, draw, variables)."""
-        free = [(self.sigma, problem.noise), (self.scale, problem.scale)]
-        return [self.w, *(values[..., None] for values, fixed in free if fixed is None)]

@@ -84,7 +84,7 @@ class BaseFit(ABC):
 
     @cached_property
     def convergence(self) -> Convergence:
-        return Convergence.of(list(self.judged().values()), self.divergences)
+        return Convergence.of(list(self.judged().values()), self.divergences, independent=self.engine == "exact")
 
     def slowest(self) -> tuple[str, Array]:
         """The variable that mixes worst, and its (chain, draw) draws."""

@@ -12,7 +12,7 @@ from bayesreg.common.errors import InputError
 from bayesreg.common.parallel import one_blas_thread
 from bayesreg.engines import exact
 from bayesreg.engines.map import paths as map_engine
-from bayesreg.engines.problem import Draws, Problem, Reduced, Sampled
+from bayesreg.engines.problem import Problem, Reduced, Sampled
 from bayesreg.priors.base import Penalty, Prior
 from bayesreg.tables.data import Data
 from bayesreg.terms.design import Design
@@ -51,7 +51,9 @@ def plain_engines(prior: Prior) -> list[str]:
     return [name for name in able if able[name]]
 
 
-def run_engine(problem: Problem, engine: str, draws: int, chains: int, rng: np.random.Generator, quick: bool) -> Draws:
+def run_engine(
+    problem: Problem, engine: str, draws: int, chains: int, rng: np.random.Generator, quick: bool
+) -> Sampled:
     """Engines are imported on use: one loads compiled code, the other PyMC."""
     if engine == "exact":
         with one_blas_thread():
@@ -107,15 +109,10 @@ class Training:
     def sample(
         self, engine: str, draws: int, chains: int, rng: np.random.Generator, quick: bool, lam: float | None = None
     ) -> Sampled:
-        result = run_engine(self.problem(lam), engine, draws, chains, rng, quick)
-        posterior = {
-            "w": self.weights(result.w),
-            **result.latents,
-            "intercept": self.reduced.draw_intercept(result.sigma, rng),
-            "sigma": result.sigma,
-            "scale": result.scale,
-        }
-        return Sampled(posterior, result.stats, result.attrs)
+        sampled = run_engine(self.problem(lam), engine, draws, chains, rng, quick)
+        found = sampled.posterior
+        on_design_scale = {"w": self.weights(found["w"]), "intercept": self.reduced.draw_intercept(found["sigma"], rng)}
+        return replace(sampled, posterior=found | on_design_scale)
 
     def pymc_model(self) -> Any:
         from bayesreg.graphs.regression import full_model

@@ -9,7 +9,7 @@ import xarray as xr
 from bayesreg.common.arrays import Array, chunks
 from bayesreg.common.hyperpriors import WIDE, log_half_cauchy, log_half_normal, ratio_width
 from bayesreg.engines.convergence import Convergence
-from bayesreg.engines.problem import Draws
+from bayesreg.engines.problem import Sampled
 from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.trees import SAMPLE_DIMS
@@ -85,7 +85,7 @@ def prior_sensitivity(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(found | {"feature": [*weights, *[""] * len(fit.learned)]}, index=list(variables))
 
 
-def agreement(fit: Fit, reference: Draws) -> pd.DataFrame:
+def agreement(fit: Fit, reference: Sampled) -> pd.DataFrame:
     """Each variable's posterior in the fit and in other draws. `z` is the gap in means, in Monte Carlo errors.
 
     Sigma and scale are compared in logs: scale's posterior can be too heavy-tailed to have a mean.
@@ -99,7 +99,7 @@ def agreement(fit: Fit, reference: Draws) -> pd.DataFrame:
         return values.mean(axis=(1, 2)), values.std(axis=(1, 2)), array_stats.mcse(values)
 
     mean, sd, error = summarise(fit.draws("w"), [fit.draws(name) for name in hyper])
-    theirs = summarise(fit.held.weights(reference.w), [getattr(reference, name) for name in hyper])
+    theirs = summarise(fit.held.weights(reference.posterior["w"]), [reference.posterior[name] for name in hyper])
     gap = mean - theirs[0]
     columns = {"gap_in_sds": gap / theirs[1], "sd_ratio": sd / theirs[1], "z": gap / np.hypot(error, theirs[2])}
     return pd.DataFrame(columns, index=[*(f"w[{name}]" for name in fit.design.names), *hyper])

@@ -83,7 +83,7 @@ def _log_evidence(training: Training, penalty: Penalty, lams: Array, seed: int) 
 
     def slope(lam: float) -> float:
         problem, t = training.problem(lam), lam / training.sigma**2
-        w = run_engine(problem, training.engines()[0], 300, 1, np.random.default_rng(seed), quick=True).w
+        w = run_engine(problem, training.engines()[0], 300, 1, np.random.default_rng(seed), quick=True).posterior["w"]
         costs = t * penalty.of_each((np.arange(4000) + 0.5) / 100 * (problem.scale or 0))
         prior_mean = np.average(costs, weights=np.exp(-costs))
         return float(w.shape[-1] * (prior_mean - t * penalty.of_each(w).mean()))

@@ -35,3 +35,22 @@ def test_heavy_tails_do_not_slip_through_the_screen():
     for seed in range(15):
         fit = br.Regression(br.Horseshoe(), br.Polynomial(9)).fit(*SINE.sample(10, seed), seed=seed)
         assert fit.convergence.ok
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_screen_never_passes_heavy_tails_that_arviz_fails(seed):
+    """Independent draws, under a width that drifts."""
+    rng = np.random.default_rng(seed)
+    memory = 1 - 10 ** rng.uniform(-2.5, -0.3)
+    log_width = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=(4, 1000, 3)), axis=1)
+    draws = rng.normal(size=log_width.shape) * np.exp(rng.uniform(0.5, 2) * log_width)
+    assert has_mixed([draws]) == Convergence.of([draws]).ok
+
+
+def test_exact_draws_are_never_said_to_disagree():
+    X, y = simulate(200, 60)
+    fit = br.Regression().fit(X, y, draws=150)
+    assert fit.convergence.r_hat > 1.01  # by chance, among so many variables
+    assert fit.convergence.ok
+    with pytest.warns(br.FitWarning, match="too few effective draws"):
+        br.Regression().fit(X, y, draws=50)

@@ -11,8 +11,17 @@ from support import SINE, assert_same_posterior, simulate, standardised
 import bayesreg as br
 from bayesreg.engines import running
 from bayesreg.engines.gibbs import chains as gibbs
+from bayesreg.engines.gibbs import plans
+from bayesreg.engines.gibbs.state import Step
 from bayesreg.engines.problem import Problem, Reduced
 from bayesreg.priors.lasso import draw_latent
+
+PLAIN_BLOCKS = plans.Plan("block", [[Step.LATENTS, Step.BLOCK + 4, Step.HYPER]], seconds=1e-5)
+
+
+def force_wide_moves(monkeypatch):
+    choose = plans.choose
+    monkeypatch.setattr(plans, "choose", lambda problem, ridge, _: choose(problem, ridge, "wide"))
 
 
 def wrong_refresh(rng, w, scale, constants, latents):
@@ -54,9 +63,10 @@ def calibration(prior, draw_weights, method, shape, runs=800):
         w = draw_weights(rng, scale, shape[1])
         data = replace(Reduced.of(X, X @ w + rng.normal(0, sigma, shape[0]), True), y_sd=y_sd)
         chains = gibbs.Chains(Problem(data, prior, None, None), 1, rng, method)
-        chains.run(1, 300, adaptation=0.15)
+        chains.warm_up(300)
         draws = chains.run(19, 60)
-        sampled, truths = statistics(draws.w, draws.sigma, draws.scale, data), statistics(w, sigma, scale, data)
+        sampled = statistics(draws["w"], draws["sigma"], draws["scale"], data)
+        truths = statistics(w, sigma, scale, data)
         ranks.append([(values < truth).sum() for values, truth in zip(sampled, truths, strict=True)])
     # Uniform ranks have a known mean, which a bias would shift, and a known spread, which a wrong width would.
     offsets, uniform = np.array(ranks) - 9.5, np.arange(20) - 9.5
@@ -64,7 +74,13 @@ def calibration(prior, draw_weights, method, shape, runs=800):
     return 2 * stats.norm.sf(np.abs(z).max())
 
 
-KERNELS = [("directions", (12, 4)), ("columns", (12, 4)), ("block", (12, 4)), ("block", (6, 12))]
+KERNELS = [
+    ("directions", (12, 4)),
+    ("columns", (12, 4)),
+    ("wide", (6, 12)),
+    ("block", (12, 4)),
+    ("block", (6, 12)),
+]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +131,7 @@ def test_a_short_run_samples_on_and_keeps_its_shape():
 
 
 def test_sampling_on_is_bounded(monkeypatch):
-    monkeypatch.setattr(gibbs, "MAX_SECONDS", 0)
+    monkeypatch.setattr(running, "MAX_SECONDS", 0)
     with pytest.warns(br.FitWarning, match="not converged"):
         br.Regression(br.Horseshoe()).fit(*simulate(30, 30, 0.9), draws=400)
 
@@ -141,6 +157,48 @@ assert not {"pymc", "pytensor", "nutpie", "matplotlib"} & set(sys.modules)
 @pytest.mark.parametrize("prior", [br.Lasso(), br.Horseshoe()], ids=["lasso", "horseshoe"])
 def test_many_turns_on_a_tridiagonal_give_the_posterior_of_a_few_on_cholesky_factors(prior, monkeypatch):
     X, y = simulate(6, 50, noise=30)
-    ours = br.Regression(prior).fit(X, y, draws=2000).idata.posterior
-    monkeypatch.setattr(gibbs, "_plan", lambda *_: np.array([4, 4], dtype=np.intp))
+    fit = br.Regression(prior).fit(X, y, draws=2000)
+    assert fit.info["method"] == "block"
+    ours = fit.idata.posterior
+    monkeypatch.setattr(plans, "blocks", lambda *_, **__: PLAIN_BLOCKS)
     assert_same_posterior(ours, br.Regression(prior).fit(X, y, draws=8000).idata.posterior, ("sigma", "scale"))
+
+
+@pytest.mark.parametrize(
+    ("prior", "noise"),
+    [(br.Lasso(), None), (br.ElasticNet(), None), (br.Lasso(), 1.5), (br.Lasso(scale=0.1), None)],
+    ids=["lasso", "elastic net", "known noise", "known scale"],
+)
+@pytest.mark.slow
+def test_the_moves_for_wide_data_give_the_posterior_of_plain_blocks(prior, noise, monkeypatch):
+    regression = br.Regression(prior, noise=noise)
+    X, y = simulate(70, 260)
+    force_wide_moves(monkeypatch)
+    fit = regression.fit(X, y, draws=4000)
+    assert fit.info["method"] == "wide"
+    monkeypatch.setattr(plans, "choose", lambda *_: PLAIN_BLOCKS)
+    monkeypatch.setattr(plans, "blocks", lambda *_, **__: PLAIN_BLOCKS)
+    largest = {"feature": np.argsort(-np.abs(fit.predictive.w.mean(axis=0)))[:12]}
+    expected = regression.fit(X, y, draws=4000).idata.posterior.isel(largest)
+    assert_same_posterior(fit.idata.posterior.isel(largest), expected, ("w", *fit.learned[1:]))
+
+
+def test_sweeps_that_do_not_mix_give_way_to_blocks(monkeypatch):
+    force_wide_moves(monkeypatch)
+    fit = br.Regression(br.Lasso(), noise=0.001).fit(*simulate(20, 60))
+    assert fit.info["method"] == "block"
+    assert fit.convergence.ok
+
+
+def test_sampling_on_keeps_the_draws_so_far_evenly_spaced():
+    steps = []
+
+    def run(draws, thin):
+        start = sum(steps)
+        steps.append(draws * thin)
+        return {"sigma": np.tile(start + thin * np.arange(1.0, draws + 1), (4, 1))}
+
+    sampled = running.sample_on(run, lambda found: {"x": found["sigma"][..., None]}, 501, 1e-9, most_thinning=4)
+    assert sampled.attrs == {"thinning": 4}
+    assert sampled.posterior["sigma"].shape == (4, 501)
+    assert set(np.diff(sampled.posterior["sigma"]).ravel()) == {4}

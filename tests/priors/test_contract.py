@@ -7,7 +7,8 @@ import pytest
 from support import assert_same_posterior, plain_model, simulate, standardised
 
 import bayesreg as br
-from bayesreg.engines.gibbs import chains as gibbs
+from bayesreg.engines.gibbs import plans
+from bayesreg.engines.gibbs.plans import choose
 
 FAMILIES = [family for family in br.Prior.families.values() if family.__module__.startswith("bayesreg.")]
 every_family = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
@@ -21,8 +22,8 @@ def reference(model):
 def check_every_engine(regression, X, y, expected, monkeypatch):
     for engine in ["exact"] * regression.prior.gaussian + ["nuts"]:
         assert_same_posterior(regression.fit(X, y, engine=engine, draws=1500).idata.posterior, expected)
-    for method in ["block"] + ["directions", "columns"] * (not regression.prior.spiky):
-        monkeypatch.setattr(gibbs, "choose_method", lambda *_, method=method: method)
+    for method in ["block"] + ["directions", "columns", "wide"] * (not regression.prior.spiky):
+        monkeypatch.setattr(plans, "choose", lambda problem, ridge, _, method=method: choose(problem, ridge, method))
         fit = regression.fit(X, y, engine="gibbs", draws=20_000)
         assert fit.info["method"] == method
         assert_same_posterior(fit.idata.posterior, expected)

@@ -1,7 +1,5 @@
 """Runs the block sampler's chains, and names their draws."""
 
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 
@@ -10,7 +8,7 @@ from bayesreg.engines.blocks.kernel import REFRESH_NOISE, Record, advance
 from bayesreg.engines.blocks.layout import Layout, Part
 from bayesreg.engines.blocks.problem import BlockProblem, seconds_per_iteration
 from bayesreg.engines.blocks.starting import first_scalars, new_chain, tuned_head
-from bayesreg.engines.compiled import LOG_DENSITY, PRECISIONS, REFRESH, compile_function
+from bayesreg.engines.compiled import compile_function, compile_mixture
 from bayesreg.engines.running import run_chains
 from bayesreg.noise.base import NoiseChain, Sampler, SigmaPrior
 from bayesreg.priors.base import Mixture
@@ -26,14 +24,6 @@ def _constant_noise(rng: Generator, chain: NoiseChain, sigma: float, prior: Sigm
     return sigma
 
 
-def compiled_views(mixture: Mixture) -> list[Any]:
-    return [
-        compile_function(mixture.refresh, REFRESH),
-        compile_function(mixture.precisions, PRECISIONS),
-        compile_function(mixture.log_density, LOG_DENSITY),
-    ]
-
-
 class Chains:
     """Chains on one problem, and the means to advance them."""
 
@@ -44,7 +34,7 @@ class Chains:
         self.rngs = rng.spawn(count)
         self.noise_sampler = noise_sampler or Sampler(_constant_noise)
         self.layout = Layout(problem, self._plain_part(), changing_noise=noise_sampler is not None)
-        self.functions = [*compiled_views(self.mixture), compile_function(self.noise_sampler.refresh, REFRESH_NOISE)]
+        self.functions = [*compile_mixture(self.mixture), compile_function(self.noise_sampler.refresh, REFRESH_NOISE)]
         sums = self.layout.sums(self.layout.plain.columns)
         self.chains = [new_chain(self.layout, sums, self.mixture, self.noise_sampler, own) for own in self.rngs]
         self.scalars = [first_scalars(self.layout, own) for own in self.rngs]

@@ -27,7 +27,7 @@ from bayesreg.engines.blocks.dense import (
 from bayesreg.engines.blocks.grouped import Grouped, draw_groups, effect_squares_over_ratios, integrate_groups_out
 from bayesreg.engines.blocks.rows import Table, fill_residuals, set_roots, sum_rows, whiten
 from bayesreg.engines.blocks.series import Series, draw_rho, gram_of_innovations, set_rho, sum_from_grams, sum_from_rows
-from bayesreg.engines.compiled import LOG_DENSITY, PRECISIONS, REFRESH, kernel, multiple
+from bayesreg.engines.compiled import MIXTURE, kernel, multiple
 from bayesreg.noise.base import NoiseChain, SigmaPrior
 
 
@@ -80,7 +80,8 @@ def _record(out: Record, draw: int, chain: Chain, scalars: Scalars) -> None:
 @kernel(
     numba_type(Scalars)(
         RNG,
-        *map(types.FunctionType, (REFRESH, PRECISIONS, LOG_DENSITY, REFRESH_NOISE)),
+        *MIXTURE,
+        types.FunctionType(REFRESH_NOISE),
         *map(numba_type, (Chain, Scalars, int, int, float, Record)),
     ),
     notice="Compiling the sampler for curves, groups and time. This happens once, and takes about half a minute.",

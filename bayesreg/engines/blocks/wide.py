@@ -18,13 +18,13 @@ from scipy.linalg import cholesky, solve_triangular
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import RNG, Vector, numba_type
-from bayesreg.engines.blocks.chains import Chains, compiled_views
+from bayesreg.engines.blocks.chains import Chains
 from bayesreg.engines.blocks.dense import Head, refresh_prior
 from bayesreg.engines.blocks.kernel import Record
 from bayesreg.engines.blocks.layout import Part
 from bayesreg.engines.blocks.problem import BlockProblem
 from bayesreg.engines.blocks.starting import new_head, with_sums
-from bayesreg.engines.compiled import LOG_DENSITY, PRECISIONS, REFRESH, kernel
+from bayesreg.engines.compiled import MIXTURE, compile_mixture, kernel
 from bayesreg.priors.base import Mixture
 from bayesreg.priors.ridge import Ridge
 
@@ -36,13 +36,7 @@ def is_wide(problem: BlockProblem) -> bool:
     return not problem.prior.gaussian and columns > max(1.2 * rows, FEWEST_COLUMNS)
 
 
-@kernel(
-    types.f8(
-        RNG,
-        *map(types.FunctionType, (REFRESH, PRECISIONS, LOG_DENSITY)),
-        *map(numba_type, (Head, Vector, float, float, float)),
-    )
-)
+@kernel(types.f8(RNG, *MIXTURE, *map(numba_type, (Head, Vector, float, float, float))))
 def _refresh(
     rng: Generator,
     refresh_latents: Any,
@@ -70,7 +64,7 @@ class WideChains(Chains):
         own = problem.prior.mixture
         assert own is not None
         self.own_mixture = own
-        self.own_functions = compiled_views(own)
+        self.own_functions = compile_mixture(own)
         self.heads = [new_head(self.layout, own, self.R.shape[1]) for _ in range(count)]
         for head, scalars in zip(self.heads, self.scalars, strict=True):
             head.precisions.fill(scalars.scale**-2)

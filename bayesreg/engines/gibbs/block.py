@@ -15,8 +15,8 @@ from numpy.random import Generator
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import helper
 from bayesreg.engines.compiled import add_multiple, cholesky, dot, multiple, outer_gram
-from bayesreg.engines.gibbs.metropolis import RELAXATION, accept, adapt, log_hyperprior, walk
-from bayesreg.engines.gibbs.state import SCALE, SIGMA, Chain, Scratch, Spectrum
+from bayesreg.engines.gibbs.metropolis import accept, adapt, log_hyperprior, walk
+from bayesreg.engines.gibbs.state import RELAXATION, SCALE, SIGMA, Chain, Scratch, Spectrum
 from bayesreg.engines.gibbs.tridiagonal import log_normal_density, tridiagonalise
 
 # From this many turns on, K is first made tridiagonal. The scale must then change K by no more than a factor.
@@ -111,7 +111,7 @@ def _draw_weights(
     for j in range(columns):
         chain.w[j] += correction[j] / chain.precision[j]
     for k in range(rank):
-        chain.along[k] = dot(data.V[k], chain.w, columns)
+        chain.residual[k] = data.z[k] - data.d[k] * dot(data.V[k], chain.w, columns)
 
 
 @helper

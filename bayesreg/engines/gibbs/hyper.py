@@ -39,9 +39,9 @@ def _residuals(data: Spectrum, chain: Chain) -> Residuals:
     cross = 0.0
     fitted = 0.0
     for k in range(len(data.d)):
-        fit = data.d[k] * chain.along[k]
-        rss += (data.z[k] - fit) ** 2
-        cross += (data.z[k] - fit) * fit
+        fit = data.z[k] - chain.residual[k]
+        rss += chain.residual[k] ** 2
+        cross += chain.residual[k] * fit
         fitted += fit**2
     return Residuals(rss, cross, fitted)
 
@@ -123,7 +123,8 @@ def move_hyper(
         now, accepted = _try_scale(rng, log_density, constants, data, now, stretched, jump, log_jacobian + better_fit)
         if accepted:
             multiple(w, 1.0, stretched, len(w))
-            multiple(chain.along, stretch, chain.along, len(data.d))
+            for k in range(len(data.d)):
+                chain.residual[k] -= (stretch - 1) * (data.z[k] - chain.residual[k])
         adapt(chain.steps, STRETCH, accepted, rate)
 
     chain.hyper[SIGMA] = now.sigma

@@ -8,14 +8,13 @@ from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import RNG, Matrix, numba_type
-from bayesreg.engines.compiled import PRECISIONS, REFRESH, VECTOR, compile_function, kernel
+from bayesreg.engines.compiled import MIXTURE, VECTOR, compile_mixture, kernel
 from bayesreg.priors.base import Mixture
 
 MATRIX = numba_type(Matrix)
-_FUNCTIONS = types.FunctionType(REFRESH), types.FunctionType(PRECISIONS)
 
 
-@kernel(types.void(RNG, *_FUNCTIONS, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX))
+@kernel(types.void(RNG, *MIXTURE[:2], VECTOR, MATRIX, VECTOR, VECTOR, MATRIX))
 def _fill(
     rng: Generator, refresh: Any, precisions: Any, constants: Array, w: Array, scale: Array, latents: Array, out: Array
 ) -> None:
@@ -26,8 +25,7 @@ def _fill(
 
 def draw_precisions(mixture: Mixture, w: Array, scale: Array, rng: Generator) -> Array:
     """(draws, columns), for weights of that shape and a scale for each draw."""
-    refresh = compile_function(mixture.refresh, REFRESH)
-    precisions = compile_function(mixture.precisions, PRECISIONS)
+    refresh, precisions, _ = compile_mixture(mixture)
     constants = np.array(mixture.constants, dtype=float)
     out = np.empty(w.shape)
     _fill(rng, refresh, precisions, constants, np.array(w, order="C"), np.array(scale), np.ones(w.shape[1]), out)

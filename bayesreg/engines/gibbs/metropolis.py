@@ -8,8 +8,6 @@ from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import helper
 from bayesreg.engines.gibbs.state import Spectrum
 
-# Over-relaxation (Adler 1981): a draw lands on the far side of its conditional mean. More would slow down the tails.
-RELAXATION = -0.7
 LEAP_RELAXATION = -0.5
 ACCEPTANCE = 0.3  # the best rate for a two-humped random walk (Yang & Rodríguez 2013)
 LONGEST_STEP = 5.0
@@ -36,10 +34,10 @@ def accept(rng: Generator, gain: float) -> bool:
 
 
 @helper
-def adapt(steps: Array, move: int, accepted: bool, rate: float) -> None:
+def adapt(steps: Array, move: int, accepted: bool, rate: float, longest: float = LONGEST_STEP) -> None:
     """Lengthen a step that is accepted too often, and shorten one that is not."""
     if rate > 0:
-        steps[move] = min(steps[move] * math.exp(rate * (accepted - ACCEPTANCE)), LONGEST_STEP)
+        steps[move] = min(steps[move] * math.exp(rate * (accepted - ACCEPTANCE)), longest)
 
 
 @helper

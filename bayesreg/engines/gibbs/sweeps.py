@@ -10,9 +10,8 @@ import math
 from numpy.random import Generator
 
 from bayesreg.common.kernel_tools import helper
-from bayesreg.engines.compiled import add_multiple
-from bayesreg.engines.gibbs.metropolis import RELAXATION
-from bayesreg.engines.gibbs.state import Chain, Scratch, Spectrum
+from bayesreg.engines.compiled import add_multiple, dot
+from bayesreg.engines.gibbs.state import RELAXATION, Chain, Scratch, Spectrum
 
 
 @helper
@@ -32,7 +31,7 @@ def sweep_directions(rng: Generator, data: Spectrum, chain: Chain, scratch: Scra
         step[k] = rng.standard_normal()
     for k in range(size):
         variance[k] = 1 / (variance[k] + (data.d[k] / sigma) ** 2)
-        data_slope = data.d[k] * (data.z[k] - data.d[k] * chain.along[k]) / sigma**2
+        data_slope = data.d[k] * chain.residual[k] / sigma**2
         step[k] *= math.sqrt((1 - RELAXATION**2) * variance[k])
         step[k] += (1 - RELAXATION) * variance[k] * data_slope
 
@@ -41,28 +40,36 @@ def sweep_directions(rng: Generator, data: Spectrum, chain: Chain, scratch: Scra
         for j in range(size):
             prior_pull += V[k, j] * chain.precision[j] * chain.w[j]
         change = step[k] - (1 - RELAXATION) * variance[k] * prior_pull
-        chain.along[k] += change
+        chain.residual[k] -= data.d[k] * change
         add_multiple(chain.w, change, V[k], size)
 
 
 @helper
-def sweep_columns(rng: Generator, data: Spectrum, chain: Chain, scratch: Scratch, sigma: float) -> None:
+def sweep_columns(
+    rng: Generator, data: Spectrum, chain: Chain, scratch: Scratch, sigma: float, relaxation: float
+) -> None:
     """Along each weight in turn, where it is the prior that is diagonal."""
-    columns = data.V_by_column
-    rank = len(data.d)
-    pull = scratch.first
-    sharpness = scratch.second
-    for k in range(rank):
-        pull[k] = data.d[k] * data.z[k] / sigma**2
-        sharpness[k] = (data.d[k] / sigma) ** 2
+    columns, width = data.R_by_column.shape
+    residual = chain.residual
+    response = scratch.first  # of a weight's step, to its column's overlap with the residual
+    step = scratch.second
 
-    for j in range(len(chain.w)):
-        stiffness = chain.precision[j]
-        slope = -chain.precision[j] * chain.w[j]
-        for k in range(rank):
-            stiffness += columns[j, k] ** 2 * sharpness[k]
-            slope += columns[j, k] * (pull[k] - sharpness[k] * chain.along[k])
-        sd = 1 / math.sqrt(stiffness)
-        change = sd * ((1 - RELAXATION) * slope * sd + math.sqrt(1 - RELAXATION**2) * rng.standard_normal())
+    for j in range(columns):
+        step[j] = rng.standard_normal()
+    for j in range(columns):
+        variance = 1 / (chain.precision[j] + data.column_squares[j] / sigma**2)
+        response[j] = (1 - relaxation) * variance / sigma**2
+        step[j] *= math.sqrt((1 - relaxation**2) * variance)
+        step[j] -= (1 - relaxation) * variance * chain.precision[j] * chain.w[j]
+
+    # One pass takes a weight's change out of the residual, and finds the overlap with the next column.
+    overlap = dot(data.R_by_column[0], residual, width)
+    for j in range(columns):
+        change = step[j] + response[j] * overlap
         chain.w[j] += change
-        add_multiple(chain.along, change, columns[j], rank)
+        column = data.R_by_column[j]
+        following = data.R_by_column[min(j + 1, columns - 1)]
+        overlap = 0.0
+        for k in range(width):
+            residual[k] -= change * column[k]
+            overlap += following[k] * residual[k]

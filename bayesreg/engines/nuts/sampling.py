@@ -10,7 +10,7 @@ from bayesreg.engines import snapshots
 from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
 from bayesreg.engines.nuts.density import CompiledDensity
 from bayesreg.engines.nuts.templates import COMPILING, Template, data_in
-from bayesreg.engines.problem import Draws, Problem
+from bayesreg.engines.problem import Problem, Sampled
 from bayesreg.graphs.reduced import reduced_inputs, reduced_model
 from bayesreg.priors.base import Prior
 
@@ -71,7 +71,7 @@ def _compile_family(prior: Prior, inputs: dict[str, Any]) -> Family:
 _families: dict[Any, Family] = {}
 
 
-def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, retry: bool = True) -> Draws:
+def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, retry: bool = True) -> Sampled:
     """One compilation serves every data set with the same family of prior."""
     prior = problem.prior
     columns = problem.data.columns
@@ -91,4 +91,4 @@ def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, 
     tree = run(density.called_from_python(origin), draws, chains, rng, retry, cores=1, **settings)
 
     kept = dict(zip(family.kept, density.kept_at(tree.posterior["position"].values), strict=True))
-    return Draws(kept.pop("w"), kept.pop("sigma"), kept.pop("scale"), latents=kept, stats=statistics(tree))
+    return Sampled(kept, statistics(tree))

@@ -171,4 +171,4 @@ class HeldModel:
             variance=table.scale_width**-2,
         )
         problem = Problem(reduced, table.prior, self._scale, table.sigma)
-        return run_engine(problem, plain_engines(table.prior)[0], DRAWS, 2, rng, quick=True).w.mean(axis=1)
+        return run_engine(problem, plain_engines(table.prior)[0], DRAWS, 2, rng, quick=True).posterior["w"].mean(axis=1)
