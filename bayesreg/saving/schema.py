@@ -85,7 +85,7 @@ SCHEMA = {
     "map": Entry(Mode, "intercept w lam sigma conditional logged noise others", unsaved=("design",)),
     "gaps": Entry(Gaps, "covariance noise_share"),
     "profile": Entry(Profile, "importance few_values"),
-    "convergence": Entry(Convergence, "r_hat ess_bulk ess_tail divergences draws"),
+    "convergence": Entry(Convergence, "r_hat ess_bulk ess_tail divergences draws", unsaved=("independent",)),
 }
 
 # The tags of classes that users write themselves. Such an object is saved as its class's name and its fields.
