@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from bayesreg.pages.page import Report
 
 PACKAGES = ("pymc", "arviz", "nutpie", "numpy", "numba")
-TABLE_OPTIONS = ("features", "drop", "log_target", "groups", "time", "weights", "categorical", "missing")
+TABLE_OPTIONS = ("features", "drop", "log_target", "groups", "time", "weights", "categorical", "missing", "copies")
 MODEL_OPTIONS = tuple(field.name for field in fields(Options))
 FEWEST_DRAWS = 20
 
@@ -97,7 +97,7 @@ def report(X: Any, y: Any, *, scheduler: str | None = None, **options: Any) -> T
         options: The command's flags, with underscores: prior, basis, smooth, interact, unpenalized, noise, model,
             engine, draws, seed, no_search, no_nuts_check, keep_rows, features, drop, log_target and missing. A flag
             that takes no value is True. Priors, bases, noise and models may be given as objects. Besides, groups,
-            time, weights and categorical are as for `fit`.
+            time, weights, categorical and copies are as for `fit`.
 
     Returns:
         A `TableReport`, with `save(folder)`, `summary`, `fits` and `figures`. It shows in a notebook.

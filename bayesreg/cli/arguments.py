@@ -58,6 +58,7 @@ def parser() -> Parser:
     add("--weights", metavar="COLUMN", help="each row's known precision")
     add("--categorical", nargs="+", action="extend", default=[], metavar="COLUMN", help="take these as labels")
     add("--missing", nargs="+", action="extend", metavar="VALUE", help="codes for a missing cell, or none")
+    add("--copies", choices=["drop", "weigh"], default="drop", help="exact copies of a row (default: drop)")
     add("--keep-rows", action="store_true", help="store the training rows in the saved fits")
     add("--engine", choices=["auto", "exact", "gibbs", "nuts"], default="auto", help="the sampler (default: auto)")
     add("--draws", type=_at_least(20), default=1000, metavar="N", help="draws in each of 4 chains (default: 1000)")

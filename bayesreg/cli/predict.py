@@ -32,7 +32,7 @@ def predict(arguments: Namespace) -> None:
     path = Path(arguments.fit)
     if path.is_dir():
         path /= f"{BEST}.nc"
-    fit = load(path, arguments.model and custom_model(arguments.model))
+    fit = load(path, custom_model(arguments.model) if arguments.model else None)
     categories = [column.name for column in fit.design.columns if column.kind == "category"]
     table = read_file(arguments, text=categories, keep_empty_rows=True)
     with about(arguments.file):

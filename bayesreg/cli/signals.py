@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from types import FrameType
 
 STOP_SIGNALS = [known for known in signal.Signals if known.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
@@ -23,11 +23,11 @@ def stoppable() -> Iterator[None]:
     """Inside the block, a signal to stop raises KeyboardInterrupt or `Terminated`, whatever code it lands in."""
     received: list[int] = []
 
-    def stop(number: int, frame: Any) -> None:
+    def stop(number: int, frame: FrameType | None) -> None:
         received.append(number)
         raise _exception_for(number)
 
-    def stop_again(lost: Any) -> None:
+    def stop_again(lost: "sys.UnraisableHookArgs") -> None:
         """Python drops an exception that is raised in a finalizer, or in a callback from the compiler."""
         if received and isinstance(lost.exc_value, KeyboardInterrupt):
             threading.Timer(0.05, signal.raise_signal, [received[0]]).start()

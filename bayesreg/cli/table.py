@@ -24,6 +24,7 @@ def read_file(arguments: Namespace, **more: Any) -> pd.DataFrame:
 
 @contextmanager
 def about(file: str) -> Iterator[None]:
+    """Open the message of any InputError in the block with the file's name."""
     try:
         yield
     except InputError as error:
@@ -36,11 +37,18 @@ def named_columns(names: Sequence[str], given: Sequence[str]) -> list[str]:
     return [find_column(names, part) for part in parts if part]
 
 
+def _labels(arguments: Namespace) -> list[str]:
+    """Columns that are read as they are written, as `predict` will read them. A float would also round a long id."""
+    labels = [*arguments.categorical, *",".join(arguments.categorical).split(",")]
+    return labels if arguments.groups in ("auto", "none") else [*labels, arguments.groups]
+
+
 def training_data(arguments: Namespace, model: Estimator[Any]) -> Data:
     """The rows to fit, typed as the options say."""
-    labels = [] if arguments.groups in ("auto", "none") else [arguments.groups]  # a float would round a long id
-    example = arguments.example
-    table = pd.concat(load_example(example), axis=1) if example else read_file(arguments, text=labels)
+    if arguments.example:
+        table = pd.concat(load_example(arguments.example), axis=1)
+    else:
+        table = read_file(arguments, text=_labels(arguments))
     names = list(table.columns)
     with about(arguments.file or arguments.example):
         target = find_column(names, arguments.target or names[-1])
@@ -61,6 +69,7 @@ def training_data(arguments: Namespace, model: Estimator[Any]) -> Data:
             weights=arguments.weights,
             categorical=categorical,
             missing=arguments.missing or "auto",
+            copies=arguments.copies,
         )
 
     used = {target, *(column.name for column in data.columns), *data.left_out}

@@ -5,11 +5,29 @@ from numbers import Integral, Real
 
 
 class InputError(ValueError):
-    """The user can mend this: the message is one line that names the cause and what to do."""
+    """Raised for input that you can mend. It is a ValueError, whose one line names the cause and what to do.
+
+    Example:
+        >>> import bayesreg as br
+        >>> try:
+        ...     br.load_example("iris")
+        ... except br.InputError as error:
+        ...     print(error)
+        There is no example "iris": choose from diabetes, sensors.
+    """
 
 
 class FitWarning(UserWarning):
-    """A result was returned, and there is something to know before relying on it."""
+    """Warns that a result was returned, and that there is something to know before relying on it.
+
+    Example:
+        >>> import warnings
+        >>> import bayesreg as br
+        >>> with warnings.catch_warnings(record=True, action="always", category=br.FitWarning) as caught:
+        ...     fit = br.Regression().fit([1, 2, 3, 4, 5], [2, 4, 6, 8, 10])
+        >>> "fit the target exactly" in str(caught[-1].message)
+        True
+    """
 
 
 def require_positive(name: str, value: object, *, zero: bool = False) -> None:

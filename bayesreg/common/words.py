@@ -2,18 +2,17 @@
 
 import math
 import re
-from typing import Any
+from typing import SupportsFloat
 
 
-def number(value: Any, digits: int = 3, *, trim: bool = False, longest: float = 1e9) -> str:
+def number(value: SupportsFloat, digits: int = 3, *, trim: bool = False, longest: float = 1e9) -> str:
     """`digits` significant figures, whole numbers in full, and an exponent only for the very large or small."""
-    value = float(value)
-    if math.isnan(value):
+    size = abs(float(value))
+    if math.isnan(size):
         return "–"
-    if value == 0:
+    if size == 0:
         return "0"
-    sign = "−" if value < 0 else ""
-    size = abs(value)
+    sign = "−" if float(value) < 0 else ""
     if math.isinf(size):
         return f"{sign}∞"
     if not 1e-4 <= size < longest:
@@ -31,7 +30,7 @@ def _trimmed(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def percent(share: Any) -> str:
+def percent(share: SupportsFloat) -> str:
     return f"{float(share):.0%}"
 
 
@@ -45,6 +44,7 @@ def literal(text: object) -> str:
 
 
 def name(text: object) -> str:
+    """A user's name for something, in quotes, as Markdown."""
     return f"“{literal(text)}”"
 
 

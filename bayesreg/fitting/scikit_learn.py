@@ -202,7 +202,9 @@ def _copies_as_weights(data: Data) -> Data:
     # With more columns than distinct rows, any copy would pass for an absence of noise.
     columns = len(data.columns)
     wide = len(np.unique(data.y)) < columns and _ranks(data).max() + 1 < min(columns, data.size)
-    if wide or without_copies(data, named=()).size < data.size:
+    # Among many rows, a few copies come to the same either way, and unweighted rows are sampled faster.
+    distinct = without_copies(data, named=()).size
+    if wide or 1.2 * distinct <= data.size or distinct < min(3 * columns, data.size):
         ranks = _ranks(data)
         _, first = np.unique(ranks, return_index=True)
         return replace(data.take(first), weights=np.bincount(ranks, data.weights).astype(float))

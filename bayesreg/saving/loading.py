@@ -3,14 +3,18 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayesreg.common.errors import InputError
 from bayesreg.fitting.fit import Fit, Stored
 from bayesreg.saving import format_1, storage, tagging
 
+if TYPE_CHECKING:
+    from bayesreg.fitting.custom import CustomModel
+    from bayesreg.fitting.custom_fit import CustomFit
 
-def load(path: str | os.PathLike[str], model: Any = None) -> Any:
+
+def load(path: str | os.PathLike[str], model: "CustomModel | None" = None) -> "Fit | CustomFit":
     """Open a fit that `fit.save(path)` wrote, in this release or an earlier one.
 
     Args:
@@ -21,7 +25,12 @@ def load(path: str | os.PathLike[str], model: Any = None) -> Any:
         The fit. Unless it was saved with `rows=True`, it predicts and explains, but cannot be compared or refitted.
 
     Example:
-        >>> br.load("bayesreg-report/best.nc").predict(X_new)
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> fit = br.Regression().fit(X, y)
+        >>> fit.save("ridge.nc")
+        >>> br.load("ridge.nc").predict(X[:3]).equals(fit.predict(X[:3]))
+        True
     """
     if not Path(path).is_file():
         raise InputError(f"There is no saved fit at {path}: check the name.")
@@ -42,7 +51,9 @@ def load(path: str | os.PathLike[str], model: Any = None) -> Any:
     return Fit(record["regression"], record["table"], record["design"], content.samples, record["info"], stored=stored)
 
 
-def _custom_fit(record: dict[str, Any], samples: dict[str, Any], model: Any, path: str | os.PathLike[str]) -> Any:
+def _custom_fit(
+    record: dict[str, Any], samples: dict[str, Any], model: "CustomModel | None", path: str | os.PathLike[str]
+) -> "CustomFit":
     from bayesreg.fitting.custom import CustomModel  # which loads PyMC
     from bayesreg.fitting.custom_fit import CustomFit, Digest
 

@@ -4,7 +4,7 @@ Tags and keys are the file format, and never change. Classes and their attribute
 its key here becomes "key=attribute". A key that is added needs a default in its class, for the files that lack it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bayesreg.engines.convergence import Convergence
 from bayesreg.fitting.effects import Profile
@@ -34,7 +34,7 @@ from bayesreg.terms.smooths import Smooth
 
 
 class Entry(NamedTuple):
-    cls: Any
+    cls: type
     keys: str
     unsaved: tuple[str, ...] = ()  # attributes that are None when the object is read
 
@@ -89,4 +89,4 @@ SCHEMA = {
 }
 
 # The tags of classes that users write themselves. Such an object is saved as its class's name and its fields.
-OWN: dict[str, Any] = {"own-prior": Prior, "own-basis": Basis, "own-noise": Noise}
+OWN: dict[str, type] = {"own-prior": Prior, "own-basis": Basis, "own-noise": Noise}

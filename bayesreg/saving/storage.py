@@ -19,15 +19,17 @@ GROUP = "bayesreg"
 # These are there for ArviZ alone, and `load` works them out again in full. Single precision halves their size.
 DERIVED = [("posterior", "coef"), ("log_likelihood", "y")]
 
+type Arrays = dict[str, np.ndarray]
+
 
 class Content(NamedTuple):
     version: int
     record: Any  # JSON, which names the arrays
-    arrays: dict[str, Any]
+    arrays: Arrays
     samples: dict[str, Any]  # as a fit holds them
 
 
-def write(path: str | os.PathLike[str], tree: xr.DataTree, record: Any, arrays: dict[str, Any]) -> None:
+def write(path: str | os.PathLike[str], tree: xr.DataTree, record: Any, arrays: Arrays) -> None:
     # The JSON is stored as bytes, so that it too is under a checksum.
     variables: dict[str, Any] = {"record": ("byte", np.frombuffer(json.dumps(record).encode(), dtype=np.uint8))}
     for name, array in arrays.items():

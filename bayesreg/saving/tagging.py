@@ -8,11 +8,12 @@ import pandas as pd
 
 from bayesreg.common.errors import InputError
 from bayesreg.saving.schema import OWN, SCHEMA
+from bayesreg.saving.storage import Arrays
 
 TAGS = {entry.cls: tag for tag, entry in SCHEMA.items()}
 
 
-def encode(value: Any, arrays: dict[str, Any]) -> Any:
+def encode(value: object, arrays: Arrays) -> Any:
     """`value` as JSON. Its arrays are put in `arrays`, and named."""
     if isinstance(value, np.generic):
         return value.item()
@@ -35,7 +36,7 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
     return _encode_own(value, arrays)
 
 
-def _encode_own(value: Any, arrays: dict[str, Any]) -> Any:
+def _encode_own(value: object, arrays: Arrays) -> Any:
     cls = type(value)
     for tag, base in OWN.items():
         if isinstance(value, base) and is_dataclass(value):
@@ -47,7 +48,7 @@ def _encode_own(value: Any, arrays: dict[str, Any]) -> Any:
     )
 
 
-def decode(value: Any, arrays: dict[str, Any]) -> Any:
+def decode(value: Any, arrays: Arrays) -> Any:
     """The inverse of `encode`, but that every list is a tuple."""
     match value:
         case list():
@@ -68,7 +69,7 @@ def decode(value: Any, arrays: dict[str, Any]) -> Any:
     return value
 
 
-def descendants(cls: Any) -> list[type]:
+def descendants(cls: type[object]) -> list[type]:
     return [found for child in cls.__subclasses__() for found in (child, *descendants(child))]
 
 

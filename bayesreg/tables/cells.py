@@ -4,9 +4,10 @@ import datetime
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -14,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayesreg.common.arrays import Array, Mask
 from bayesreg.common.errors import InputError
 
 # Missing among numbers, booleans and dates. Among categories they are levels: "None" is a fine kind of garage.
@@ -26,6 +28,7 @@ MISSING_WORDS = (
 BLANKS = " \0\t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 CURRENCY = r"(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|KRW|JPY|원"
 EITHER_MARK = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 and 1,234 are numbers under both conventions
+FIRST_LOOK = 20  # cells
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR_FIRST = r"^(\d{4})(?:[-/]|[.년] ?)(\d\d?)(?:[-/]|[.월] ?)(\d\d?)[.일]?"
@@ -78,10 +81,19 @@ def tidy(cells: pa.Array) -> pa.Array:
 
 
 def as_text(column: pd.Series) -> pa.Array:
-    if not isinstance(column.dtype, pd.StringDtype):
-        return tidy(pa.array([cell_text(value) for value in column], pa.large_string()))
-    cells = pa.array(column, pa.large_string())
-    return tidy(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+    """Any column as tidy text."""
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "string":
+        cells = pa.array(column, pa.large_string())
+        return tidy(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+    if kind in ("categorical", "boolean", "date"):  # a few values, each many times
+        places, distinct = column.factorize()
+        return _texts(distinct).take(pa.array(places, mask=places < 0))
+    return _texts(column)
+
+
+def _texts(values: Iterable[object]) -> pa.Array:
+    return tidy(pa.array([cell_text(value) for value in values], pa.large_string()))
 
 
 def holds_typed_numbers(column: pd.Series) -> bool:
@@ -94,7 +106,7 @@ def holds_typed_numbers(column: pd.Series) -> bool:
 def zero_padded(cells: pa.Array) -> str | None:
     """A cell such as 07030, which shows that a column's digits are labels; None if there is none."""
     padded = cells.filter(pc.match_substring_regex(cells, r"""^('|=")?0\d+"?$"""))
-    if not len(padded) or pc.any(pc.match_substring_regex(cells, r"\d[.,]\d")).as_py():
+    if not len(padded) or pc.match_substring_regex(cells, r"\d[.,]\d").true_count:
         return None
     return str(padded[0].as_py())
 
@@ -112,11 +124,11 @@ def missing_note(name: str, words: Counter[str]) -> str:
     return f'{words.total():,} cells of "{name}" hold {listed} and count as missing'
 
 
-def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
+def parse_numbers(cells: pa.Array, decimal: str) -> Array:
     """Each cell as a number written with this decimal mark; NaN where it is none."""
     grouping = "," if decimal == "." else "."
     full_width = pc.match_substring_regex(cells, "^[！-～]+$")
-    text = pc.if_else(full_width, pc.utf8_normalize(cells, "NFKC"), cells) if pc.any(full_width).as_py() else cells
+    text = pc.if_else(full_width, pc.utf8_normalize(cells, "NFKC"), cells) if full_width.true_count else cells
     for pattern, replacement in (
         (r"^'|^=\"|\"$", ""),  # how spreadsheets force a number to be text
         ("[−–]", "-"),
@@ -135,15 +147,16 @@ def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     # One column, one unit: 5 among 3% and 4%, or €5 among $3 and $4, cannot be taken at its face value.
     percent = _mask(pc.match_substring(cells, "%"))
     if percent.any():
-        usual = percent == (2 * percent.sum() >= np.isfinite(values).sum())
-        values = np.where(usual | (values == 0), np.where(percent, values / 100, values), np.nan)
+        usual = percent == (percent.sum() >= (np.abs(values[~percent]) > 0).sum())
+        values = np.where(percent, values / 100, values)
+        values[~usual & (values != 0)] = np.nan  # 0 is the same in any unit
     currency = pc.struct_field(pc.extract_regex(cells, f"(?P<sign>{CURRENCY})"), "sign")
     if len(signs := _tally(currency.drop_null())) > 1:
         values = np.where(_mask(pc.not_equal(currency, signs.most_common(1)[0][0])), np.nan, values)
     return values
 
 
-def parse_booleans(cells: pa.Array) -> np.ndarray:
+def parse_booleans(cells: pa.Array) -> Array:
     return _floats(pc.index_in(pc.ascii_lower(cells), pa.array(["false", "true"])))
 
 
@@ -182,37 +195,30 @@ def parse_dates(cells: pa.Array, dayfirst: bool) -> np.ndarray:
     return dates[codes]
 
 
-def plain_numbers(cells: pa.Array, style: Style) -> np.ndarray | None:
+def plain_numbers(cells: pa.Array, style: Style) -> Array | None:
     """The usual case at full speed: nothing but digits, a sign and the expected decimal mark. Else None."""
     if style.expected_mark != "." and pc.match_substring(cells, ".").true_count:
         return None
-    if style.expected_mark == ",":
-        cells = pc.replace_substring(cells, ",", ".")
     try:
-        if len(cells) > 1000:
-            _floats(cells[:20])  # a cast that fails is slow, and goes on to the last cell
-        values = _floats(cells)
+        return _read_all(pc.replace_substring(cells, ",", ".") if style.expected_mark == "," else cells, _floats)
     except pa.ArrowInvalid:
         return None
-    return values if np.isnan(values).sum() == cells.null_count else None  # "nan" is a word for "missing"
 
 
-def read_numbers(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
+def read_numbers(cells: pa.Array, name: str, style: Style) -> Array | None:
     """The column as numbers, or None if any cell is something else."""
     if (plain := plain_numbers(cells, style)) is not None:
         return plain
-    head = cells.drop_null()[:20]  # spares a long column of text the search
-    if (np.isnan(parse_numbers(head, ".")) & np.isnan(parse_numbers(head, ","))).any():
-        return None
-    readings = _complete(cells, {mark: parse_numbers(cells, mark) for mark in ".,"})
-    if (cell := _first_disputed(cells, readings)) is None:
-        return next(iter(readings.values()), None)
+    with_point = _read_all(cells, partial(parse_numbers, decimal="."))
+    with_comma = _read_all(cells, partial(parse_numbers, decimal=","))
+    if (cell := _first_disputed(cells, with_point, with_comma)) is None:
+        return with_comma if with_point is None else with_point
     if style.decimal:
-        return readings[style.decimal]
-    if style.trust_points and ("." in cell or not pc.all(pc.match_substring(cells, ",")).as_py()):  # 987 and 1,234
-        return readings["."]
+        return with_point if style.decimal == "." else with_comma
+    if style.trust_points and ("." in cell or pc.match_substring(cells, ",").false_count):  # 987 and 1,234
+        return with_point
     if "," in cell and cell.lstrip("-(")[0] in "$£₩¥":
-        return readings["."]
+        return with_point
     point, comma = (parse_numbers(pa.array([cell]), mark)[0] for mark in ".,")
     raise InputError(
         f'"{cell}" in column "{name}" could be {point:g} or {comma:g}: '
@@ -222,17 +228,16 @@ def read_numbers(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
 
 def read_dates(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
     """The column as dates, or None if any cell is something else."""
-    head = cells.drop_null()[:20]
-    if (np.isnat(parse_dates(head, True)) & np.isnat(parse_dates(head, False))).any():
-        return None
-    orders = (True, False) if pc.match_substring_regex(cells, _YEAR_LAST).true_count else (True,)
-    readings = _complete(cells, {dayfirst: parse_dates(cells, dayfirst) for dayfirst in orders})
-    if (cell := _first_disputed(cells, readings)) is None:
-        return next(iter(readings.values()), None)
+    day_first = _read_all(cells, partial(parse_dates, dayfirst=True))
+    if not pc.match_substring_regex(cells, _YEAR_LAST).true_count:
+        return day_first
+    month_first = _read_all(cells, partial(parse_dates, dayfirst=False))
+    if (cell := _first_disputed(cells, day_first, month_first)) is None:
+        return month_first if day_first is None else day_first
     if style.dayfirst is not None:
-        return readings[style.dayfirst]
+        return day_first if style.dayfirst else month_first
     if re.match(r"\d+\.", cell):  # nobody writes month.day.year
-        return readings[True]
+        return day_first
     raise InputError(
         f'"{cell}" in column "{name}" could be day/month or month/day: '
         "say which with --dayfirst or --no-dayfirst (in Python, dayfirst= of read_table)"
@@ -242,22 +247,21 @@ def read_dates(cells: pa.Array, name: str, style: Style) -> np.ndarray | None:
 def read_column(cells: pa.Array, name: str, style: Style) -> tuple[np.ndarray | None, Counter[str]]:
     """Tidy text as floats, timedeltas or datetimes, with the words taken for missing cells; None if it is text."""
     cells, words = without_missing_words(cells)
-    head = cells.drop_null()[:20]
+    head = cells.drop_null()[:FIRST_LOOK]
     if not len(head):
         return None if words else np.full(len(cells), np.nan), Counter()  # "None" alone may be a level
-    values: np.ndarray | None
-    if pc.all(pc.match_substring_regex(head, r"(?i)\pN|inf")).as_py():
+    if pc.match_substring_regex(head, r"(?i)\pN|inf").false_count:
+        values = _read_all(cells, parse_booleans)
+    else:
         values = read_numbers(cells, name, style)
-        if values is None and pc.all(pc.match_substring(head, ":")).as_py():
-            values = _complete(cells, {True: parse_durations(cells)}).get(True)
+        if values is None:
+            values = _read_all(cells, parse_durations)
         if values is None:
             values = read_dates(cells, name, style)
-    else:
-        values = _complete(cells, {True: parse_booleans(cells)}).get(True)
     return values, (Counter() if values is None else words)
 
 
-def unreadable(cells: pa.Array, dates: bool = False) -> np.ndarray:
+def unreadable(cells: pa.Array, dates: bool = False) -> Mask:
     """Which cells are neither missing nor a number (or a date), under the convention that suits most of them."""
     cells, _ = without_missing_words(cells)
     if dates:
@@ -289,14 +293,18 @@ def _only_reading[Way](cells: pa.Array, parse: Callable[[pa.Array, Way], np.ndar
     return ways[0] if (first & ~second).any() else ways[1]
 
 
-def _complete[Key](cells: pa.Array, readings: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
-    return {key: values for key, values in readings.items() if np.isnan(values).sum() == cells.null_count}
-
-
-def _first_disputed(cells: pa.Array, readings: dict) -> str | None:
-    if len(readings) < 2:
+def _read_all(cells: pa.Array, parse: Callable[[pa.Array], np.ndarray]) -> np.ndarray | None:
+    """What `parse` makes of the cells, if it can read every one. The first few spare a long column the attempt."""
+    if len(cells) > 10 * FIRST_LOOK and np.isnan(parse(cells.drop_null()[:FIRST_LOOK])).any():
         return None
-    first, second = readings.values()
+    values = parse(cells)
+    return values if np.isnan(values).sum() == cells.null_count else None
+
+
+def _first_disputed(cells: pa.Array, first: np.ndarray | None, second: np.ndarray | None) -> str | None:
+    """A cell on which two readings of a whole column differ."""
+    if first is None or second is None:
+        return None
     rows = np.flatnonzero((first != second) & ~np.isnan(first))
     return cells[int(rows[0])].as_py() if len(rows) else None
 
@@ -309,9 +317,9 @@ def _tally(cells: pa.Array) -> Counter[str]:
     return Counter({each["values"]: each["counts"] for each in cells.value_counts().to_pylist()})
 
 
-def _floats(cells: pa.Array) -> np.ndarray:
+def _floats(cells: pa.Array) -> Array:
     return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _mask(flags: pa.Array) -> np.ndarray:
+def _mask(flags: pa.Array) -> Mask:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)

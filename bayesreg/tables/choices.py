@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MOST_OF_A_KIND = 8
 DROPPED = {
-    "copy": "Left out {rows}: exact copies of other rows, which are no fresh evidence.",
+    "copy": "Left out {rows}: exact copies of other rows, which are no fresh evidence (--copies weigh keeps them).",
     "target": "Left out {rows} without a target.",
     "time": "Left out {rows} without a time.",
     "weight": "Left out {rows} of weight 0.",

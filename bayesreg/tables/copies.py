@@ -1,7 +1,5 @@
 """Rows that repeat others exactly, and more often than coarse columns and replicated designs do by chance."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -10,37 +8,46 @@ from bayesreg.tables.data import Data
 from bayesreg.tables.rough import MOST_ROWS
 
 MIN_DISTINCT = 10
-MATTERS = 0.2  # the share of distinct rows with a copy from which intervals come out clearly too narrow
-UNLIKELY = 0.1  # copies are beyond chance if chance would give a row fewer than this many
+# Where few rows repeat, but many times, they were not pasted. They are of a common kind, as idle customers are.
+FEW = 0.01  # of the distinct rows
+MANY_TIMES = 4
+COARSE = 0.1  # a table in which chance gives a row more copies than this says nothing by having them
+LEEWAY = 4  # times as many copies as were reckoned may still be chance, since columns go together
 
 
 def without_copies(data: Data, named: tuple[str | None, ...]) -> Data:
     """The data with one of each set of copies. Rows are compared in y, the predictors and the columns `named`."""
-    ordered = np.sort(data.y)
-    if (ordered[1:] != ordered[:-1]).all():
+    if _all_differ(data.y):
         return data
     columns = [j for j, column in enumerate(data.columns) if column.predictor or column.name in named]
     for compared in (columns[:3], columns):  # the first few columns usually settle it
         inputs = _fingerprints(data.values, compared)
         rows = inputs + _fingerprints(data.y[:, None], [0], seed=1)
-        ordered = np.sort(rows)
-        if (ordered[1:] != ordered[:-1]).all():
+        if _all_differ(rows):
             return data
 
+    from scipy.special import pdtrc
+
     _, first, counts = np.unique(rows, return_index=True, return_counts=True)
-    if len(first) < MIN_DISTINCT or _by_chance(data, columns, first, inputs[first], counts):
+    copied = int((counts > 1).sum())
+    common_kind = copied < FEW * len(first) and counts.max() >= MANY_TIMES
+    wide = len(first) < 3 * len(columns)  # then any copies pass for an absence of noise
+    if len(first) < MIN_DISTINCT or (common_kind and not wide):
         return data
-    # With few rows for the columns, even a few copies pass for an absence of noise.
-    if np.mean(counts > 1) >= MATTERS or len(first) < 3 * len(columns):
-        return data.without(~np.isin(np.arange(len(rows)), first), "copy")
-    if np.mean(counts > 1) < MATTERS / 4:
+    by_chance = _copies_by_chance(data, columns, first, inputs[first], counts)
+    expected = LEEWAY * by_chance * len(first) / 2
+    if by_chance > COARSE or pdtrc(copied - 1, expected) > 0.01:  # Poisson's chance of at least so many
         return data
-    note = f"{len(rows) - len(first):,} rows repeat others exactly, which is too few to matter much, so they are kept"
-    return replace(data, notes=(*data.notes, note))
+    return data.without(~np.isin(np.arange(len(rows)), first), "copy")
 
 
-def _by_chance(data: Data, columns: list[int], first: Indices, inputs: np.ndarray, counts: Indices) -> bool:
-    """`first` are the distinct rows, `inputs` their predictors' fingerprints, `counts` how often each occurs."""
+def _all_differ(values: np.ndarray) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] != ordered[:-1]).all())
+
+
+def _copies_by_chance(data: Data, columns: list[int], first: Indices, inputs: np.ndarray, counts: Indices) -> float:
+    """For each row. `first` are the distinct rows, `inputs` their predictors' fingerprints, `counts` their number."""
     settings, _ = pd.factorize(inputs)
     sizes = np.bincount(settings)
     y = data.y[first] / np.abs(data.y).max()
@@ -50,10 +57,10 @@ def _by_chance(data: Data, columns: list[int], first: Indices, inputs: np.ndarra
         noise = np.linalg.norm(deviations) / np.sqrt(len(y) - len(sizes))
         resolution = np.diff(np.unique(y)).min()
         tie = max(resolution / noise, _tie_chance(y[counts > 1]))
-        return bool(tie * len(y) / len(sizes) > UNLIKELY / 2)
+        return float(2 * tie * len(y) / len(sizes))
     sample = first[subsample(len(first), MOST_ROWS)]
     tie = np.prod([_tie_chance(data.values[sample, j]) for j in columns])
-    return bool(tie * len(data.y) > UNLIKELY)
+    return float(tie * len(data.y))
 
 
 def _tie_chance(values: Array) -> float:

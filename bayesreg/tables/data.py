@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from bayesreg.common.arrays import Array, Indices
+from bayesreg.common.arrays import Array, Indices, Mask
 from bayesreg.common.errors import InputError
 from bayesreg.tables.choices import Coded, Suspect, sentences
+from bayesreg.tables.names import row_name
 
 type Kind = Literal["number", "category", "date"]
 
@@ -27,13 +28,32 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Data:
+    """The table as a fit sees it, which is `fit.data`. `choices` says in plain sentences how it came to be so.
+
+    Attributes:
+        columns: The predictors, and the column of the groups or the time.
+        values: A number for each row and column. A category is its level's index, and NaN is a missing cell.
+        y: The target of each row.
+        target: The target's name.
+        labels: The input's index labels of the rows that were kept.
+        left_out: The reason for each column that is not used, by name.
+        rows_dropped: How many rows were left out, for any reason.
+        suspects: The cells that look mistyped, whose rows were left out.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> br.Regression().fit(X.assign(clinic="north"), y).data.choices
+        ['Left out "clinic": it is constant.']
+    """
+
     columns: tuple[Column, ...]
-    values: Array  # (rows, columns); a category is its level's index; NaN is a missing cell
-    y: Array  # (rows,), finite
+    values: Array
+    y: Array
     target: str
-    labels: pd.Index  # the input's index labels of the rows kept
-    left_out: dict[str, str]  # column name -> reason
-    rows_dropped: int  # for any reason: those that `why_dropped` does not account for had no target
+    labels: pd.Index
+    left_out: dict[str, str]
+    rows_dropped: int  # those that `why_dropped` does not account for had no target
     notes: tuple[str, ...]  # how the file and its cells were read
     logged: bool = False  # whether y is the logarithm of the user's target
     weights: Array | None = None  # (rows,), known precisions, all above 0
@@ -43,7 +63,7 @@ class Data:
     numbered: bool = False  # whether `labels` are just the rows' positions in the input
     why_dropped: dict[str, int] = field(default_factory=dict)  # "copy", "suspect", "time" or "weight" -> rows
     coded: tuple[Coded, ...] = ()  # codes that were taken for missing cells
-    suspects: tuple[Suspect, ...] = ()  # cells that look mistyped, whose rows were dropped
+    suspects: tuple[Suspect, ...] = ()
 
     @property
     def size(self) -> int:
@@ -71,7 +91,7 @@ class Data:
 
     def row_name(self, row: int) -> str:
         """One of these rows as the user knows it, whatever was dropped before it."""
-        return f"data row {self.labels[row] + 1}" if self.numbered else f"the row labelled {self.labels[row]}"
+        return row_name(self.labels, row, self.numbered)
 
     def with_log_target(self) -> "Data":
         if (self.y <= 0).any():
@@ -79,14 +99,11 @@ class Data:
             raise InputError(f'the target "{self.target}" is not above 0 in {row}, so it has no logarithm')
         return replace(self, y=np.log(self.y), logged=True)
 
-    def with_column(self, index: int, column: Column) -> "Data":
-        return replace(self, columns=(*self.columns[:index], column, *self.columns[index + 1 :]))
-
     def take(self, rows: Indices) -> "Data":
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, values=self.values[rows], y=self.y[rows], labels=self.labels[rows], weights=weights)
 
-    def without(self, unwanted: np.ndarray, reason: str) -> "Data":
+    def without(self, unwanted: Mask, reason: str) -> "Data":
         """The rows that the mask `unwanted` does not mark, with the others counted under `reason`."""
         if not (count := int(unwanted.sum())):
             return self

@@ -17,7 +17,7 @@ SENSOR_NOISE = 1.5
 
 
 def load_example(name: str = "diabetes") -> tuple[pd.DataFrame, pd.Series]:
-    """A built-in table.
+    """Load a built-in table, which needs no file and no network.
 
     Args:
         name: "diabetes" has 442 real patients and 10 columns, so that the prior hardly matters. "sensors" is simulated,
@@ -26,7 +26,11 @@ def load_example(name: str = "diabetes") -> tuple[pd.DataFrame, pd.Series]:
     Returns:
         X and y, in their own units.
 
-    >>> X, y = br.load_example("sensors")
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("sensors")
+        >>> X.shape, y.name
+        ((50, 40), 'output')
     """
     if name not in CREDITS:
         raise InputError(f'There is no example "{name}": choose from {", ".join(CREDITS)}.')

@@ -1,33 +1,16 @@
 """Finding the column that says which rows belong together: a name or a look is a hint, the residuals are the proof."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from bayesreg.common.arrays import Array, Indices, subsample
-from bayesreg.tables import rough
+from bayesreg.common.arrays import Array, Indices, Mask, subsample
+from bayesreg.tables import hints, rough
 from bayesreg.tables.data import Data
-from bayesreg.tables.screening import IDENTIFIER_NAME, QUANTITY_NAME
 
 MIN_GROUPS = 5
 MIN_UNNAMED_GROUPS = 8
 MOST_CANDIDATES = 30
 FALSE_ALARMS = 0.001
-
-_SUFFIX = r"(?:[ ._-]*(?:id|no|nr|num|number|code|key|name|#)\.?)"
-_INDIVIDUAL = re.compile(
-    r"(?i)(subj(ect)?|patient|participant|person|individual|respondent|student|pupil|customer|client|user|employee"
-    rf"|animal|mouse|rat|chick|cluster|환자|피험자){_SUFFIX}?"
-)
-# As text, these are ordinary categories with an indicator each. As numbers they would be fitted as slopes.
-_PLACE = re.compile(
-    rf"(?i)(school|clinic|hospital|site|cent(er|re)|store|shop|firm|company|batch|plot|group){_SUFFIX}?"
-)
-
-
-def named_like_groups(name: str, numeric: bool = True) -> bool:
-    return bool(IDENTIFIER_NAME.fullmatch(name) or _INDIVIDUAL.fullmatch(name) or (numeric and _PLACE.fullmatch(name)))
 
 
 def find_groups(data: Data, low: Array, high: Array, barred: set[str]) -> int | None:
@@ -40,9 +23,9 @@ def find_groups(data: Data, low: Array, high: Array, barred: set[str]) -> int | 
         if column.kind == "date" or column.duration or column.name in barred:
             continue
         unused_labels = column.kind == "category" and column.name in data.left_out
-        if unused_labels or named_like_groups(column.name, column.kind == "number"):
+        if unused_labels or hints.like_groups(column.name, column.kind == "number"):
             named.append(j)
-        elif high[j] >= low[j] + MIN_UNNAMED_GROUPS - 1 and not QUANTITY_NAME.fullmatch(column.name):
+        elif high[j] >= low[j] + MIN_UNNAMED_GROUPS - 1 and not hints.like_quantity(column.name):
             unnamed.append(j)
     if not (named or unnamed):
         return None
@@ -76,7 +59,7 @@ def _has_traits(data: Data, sample: Array, j: int) -> bool:
     return bool(traits >= (1 if len(data.columns[j].levels) > 12 else 2))
 
 
-def _same(one: Array, other: Array) -> np.ndarray:
+def _same(one: Array, other: Array) -> Mask:
     return (one == other) | (np.isnan(one) & np.isnan(other))
 
 
@@ -114,7 +97,8 @@ def _chance_of_clustering(data: Data, j: int, hinted: bool) -> float:
     if added < 2 or free < 3 or left.std() < 1e-6:
         return 1.0
     noise = max(float(still_left @ still_left) / free, 1e-30)
-    return float(fdtrc(added, free, max(float(left @ left - still_left @ still_left), 0) / added / noise))
+    explained = max(float(left @ left - still_left @ still_left), 0)
+    return float(fdtrc(added, free, explained / added / noise))
 
 
 def _whole_groups(labels: Array, hinted: bool) -> tuple[Indices, Indices]:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayesreg.common.arrays import Array, Indices, chunks
 from bayesreg.common.errors import InputError
 from bayesreg.tables import cells
 
 READING = "bayesreg"  # the key in DataFrame.attrs under which read_table leaves its notes
-BLOCK_CELLS = 1 << 22
 CALENDARS = (("year", "month", "day"), ("year", "month"), ("year", "quarter"))
 
 
@@ -60,15 +60,16 @@ class Table:
             return self.source.iloc[:, position]
         return pd.Series(self.source[:, position])
 
-    def numbers(self, positions: Sequence[int | None], rows: np.ndarray) -> np.ndarray:
+    def numbers(self, positions: Sequence[int | None], rows: Indices) -> Array:
         """A new (rows, positions) array in which the numeric columns are filled in."""
         values = np.empty((len(rows), len(positions)))
         slots = [slot for slot, position in enumerate(positions) if position is not None and self.numeric[position]]
-        wanted: list[Any] = [positions[slot] for slot in slots]
+        wanted = [position for position in positions if position is not None and self.numeric[position]]
         everything = wanted == list(range(self.width))
-        step = max(1, BLOCK_CELLS // max(1, self.width))  # by blocks, so that no temporary is as large as the table
-        for start in range(0, len(rows) if slots else 0, step):
-            chosen = rows[start : start + step]
+        if not slots:
+            return values
+        for block_rows in chunks(len(rows), min(self.width, 1000)):  # so that no temporary is as large as the table
+            chosen = rows[block_rows]
             span = slice(chosen[0], chosen[-1] + 1)
             if isinstance(self.source, pd.DataFrame):
                 part = self.source.iloc[span] if everything else self.source.iloc[span].iloc[:, wanted]
@@ -76,7 +77,7 @@ class Table:
             else:
                 block = self.source[span] if everything else self.source[span][:, wanted]
             block = block if len(block) == len(chosen) else block[chosen - chosen[0]]
-            values[start : start + step, slice(None) if len(slots) == len(positions) else slots] = block
+            values[block_rows, slice(None) if len(slots) == len(positions) else slots] = block
         return values
 
     def notes(self, target: str) -> list[str]:
@@ -170,13 +171,6 @@ def refuse_duplicates(names: Sequence[str]) -> None:
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]
         raise InputError(f'{count} columns have the duplicate name "{name}": give each column a name of its own')
-
-
-def row_name(index: pd.Index, position: int) -> str:
-    """Rows are counted from 1 below the header, unless they have labels of their own."""
-    if index.equals(pd.RangeIndex(len(index))):
-        return f"data row {position + 1}"
-    return f"the row labelled {index[position]}"
 
 
 def _as_pandas(values: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,9 @@ from bayesreg.tables.names import folded, shortened
 
 
 def learn_levels(source: pd.Series, name: str, notes: list[str]) -> tuple[tuple[str, ...], Array]:
-    """The levels, sorted, and the codes. Labels that differ only in case or spaces take their commonest spelling."""
+    """The levels, sorted, and the codes. Labels that are the same but for their spelling take the commonest one."""
     indices, labels = _distinct_labels(source)
-    keys = [folded(label) for label in labels]
+    keys = [_gist(label) for label in labels]
     if len(set(keys)) == 1 and len(keys[0]) <= 2:  # in AA, Aa and aa the case is all there is
         keys = labels
     counts = np.bincount(indices[indices >= 0], minlength=len(labels))
@@ -23,10 +24,14 @@ def learn_levels(source: pd.Series, name: str, notes: list[str]) -> tuple[tuple[
         spelling.setdefault(keys[j], labels[j])
     if respelt := [(label, spelling[key]) for label, key in zip(labels, keys, strict=True) if label != spelling[key]]:
         rare, usual = map(shortened, respelt[0])
-        notes.append(f'labels of "{name}" that differ only in case are one level, such as "{rare}" and "{usual}"')
-    levels = tuple(sorted(spelling.values(), key=float if source.dtype.kind in "iuf" else str))
+        notes.append(
+            f'labels of "{name}" that differ only in case or a final stop are one level, such as "{rare}" and "{usual}"'
+        )
+    levels = sorted(spelling.values())
+    with suppress(ValueError):  # if they are all numbers, 2 comes before 10
+        levels = sorted(levels, key=float)
     code = {level: j for j, level in enumerate(levels)}
-    return levels, _spread(indices, [code[spelling[key]] for key in keys])
+    return tuple(levels), _spread(indices, [code[spelling[key]] for key in keys])
 
 
 def encode_levels(source: pd.Series, levels: Sequence[str]) -> Array:
@@ -58,4 +63,10 @@ def _plain_spelling(level: str) -> str | float:
     try:
         return float(level)
     except ValueError:
-        return folded(level)
+        return _gist(level)
+
+
+def _gist(label: str) -> str:
+    """A label without its case, or a stop or comma after its last word. Other signs count, as in C++ and A-."""
+    word = label.rstrip(".,;")
+    return folded(word if word[-1:].isalpha() else label)

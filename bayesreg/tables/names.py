@@ -4,6 +4,8 @@ import difflib
 import unicodedata
 from collections.abc import Collection, Sequence
 
+import pandas as pd
+
 from bayesreg.common.errors import InputError
 from bayesreg.tables.cells import clean_name
 
@@ -35,8 +37,8 @@ def match_names(wanted: Sequence[str], names: Sequence[str], optional: Collectio
     position = {name: j for j, name in enumerate(names)}
     claimed = set(wanted)
     spare = {folded(name): name for name in names if name not in claimed}
-    absent = [name for name in wanted if name not in position and folded(name) not in spare]
-    if needed := [name for name in absent if name not in optional]:
+    absent = {name for name in wanted if name not in position and folded(name) not in spare}
+    if needed := [name for name in wanted if name in absent and name not in optional]:
         others = f" (their other columns: {listed(list(spare.values()))})" if spare else ""
         raise InputError(f"the new rows have no column {listed(needed)}, which the fit uses: add or rename it{others}")
     return [
@@ -47,6 +49,17 @@ def match_names(wanted: Sequence[str], names: Sequence[str], optional: Collectio
 def folded(name: str) -> str:
     """What is left of a name or a label once letter case and stray spaces are set aside."""
     return unicodedata.normalize("NFKC", clean_name(name)).casefold()
+
+
+def row_name(index: pd.Index, position: int, numbered: bool | None = None) -> str:
+    """Rows are counted from 1 below the header, unless they have labels of their own."""
+    if numbered is None:
+        numbered = is_numbered(index)
+    return f"data row {index[position] + 1}" if numbered else f"the row labelled {index[position]}"
+
+
+def is_numbered(index: pd.Index) -> bool:
+    return index.equals(pd.RangeIndex(len(index)))
 
 
 def shortened(text: str) -> str:

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg.common.arrays import Array
+from bayesreg.common.arrays import Array, Mask
 from bayesreg.common.errors import InputError
+from bayesreg.tables import hints
 from bayesreg.tables.cells import Style, clean_name
 from bayesreg.tables.data import Column
-from bayesreg.tables.groups import named_like_groups
-from bayesreg.tables.inputs import Table, as_target, row_name
-from bayesreg.tables.names import find_column, find_positions
-from bayesreg.tables.series import named_like_time
+from bayesreg.tables.inputs import Table, as_target
+from bayesreg.tables.names import find_column, find_positions, row_name
 from bayesreg.tables.values import read_as
 
 MOST_SPARE_COLUMNS = 12
@@ -76,7 +75,9 @@ class Missing:
     @classmethod
     def of(cls, missing: Any) -> "Missing":
         """From "auto", from None or "none", or from one value or several."""
-        values = [] if missing is None else [missing] if np.isscalar(missing) else list(missing)
+        if missing is None:
+            missing = "none"
+        values = [missing] if np.isscalar(missing) else list(missing)
         if values == ["auto"]:
             return cls((), seek_codes=True, seek_typos=True)
         if values in ([], ["none"]):
@@ -84,7 +85,7 @@ class Missing:
         return cls(tuple(map(_code_or_word, values)), seek_codes=False, seek_typos=True)
 
 
-def read_weights(weights: Any, table: Table, needed: np.ndarray) -> Array:
+def read_weights(weights: Any, table: Table, needed: Mask) -> Array:
     """A precision for each row of the table, from a column's name or a number a row. Rows not `needed` may lack one."""
     if isinstance(weights, str):
         name = find_column(table.names, weights)
@@ -104,7 +105,7 @@ def read_weights(weights: Any, table: Table, needed: np.ndarray) -> Array:
 def _worth_a_look(table: Table, taken: set[int]) -> list[int]:
     """Of the columns that are no predictors, a few that may be the groups or the time, or show which column is."""
     spare = {position: name for position, name in enumerate(table.names) if position not in taken}
-    hinted = [position for position, name in spare.items() if named_like_groups(name) or named_like_time(name)]
+    hinted = [position for position, name in spare.items() if hints.like_groups(name) or hints.like_time(name)]
     text = [position for position in spare if not table.numeric[position]]
     return list(dict.fromkeys([*hinted, *text, *spare]))[:MOST_SPARE_COLUMNS]
 

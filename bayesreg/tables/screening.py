@@ -6,21 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesreg.common.arrays import Array, Indices, subsample
-from bayesreg.tables import rough
+from bayesreg.common.arrays import Array, Indices, Mask, subsample
+from bayesreg.tables import hints, rough
 from bayesreg.tables.data import Data
 
 MAX_LEVELS = 200
 FEW_LEVELS = 20
 ROUNDING = 16 * np.finfo(float).eps
-
-_INDEX_NAME = re.compile(r"(?i)row[ ._]*(names?|no|num|number)?|index|idx|level_0|unnamed.*|column 1|\.\.\.1")
-_COUNTER_NAME = re.compile(r"(?i)(.*[ ._]|s|sl|sr)?(no|nr|num|number|#)\.?|obs|observation|case|record|번호|순번|연번")
-IDENTIFIER_NAME = re.compile(r"(?i:(.*[ ._-])?(id|uid|pid|identifier)|id[ ._-].*)|.*[a-z](Id|ID)")
-# What may well run 1, 2, 3, ... and still be measured.
-QUANTITY_NAME = re.compile(
-    r"(?i:(.*[ ._-])?(time|year|quarter|month|week|day|hour|minute|second|period|trend|age|dose)s?([ ._-].*)?)|[xt]\d*"
-)
 
 
 def screened(
@@ -39,9 +31,9 @@ def screened(
     for j in np.flatnonzero(asked & ~useless & by_look).tolist():
         column = data.columns[j]
         if column.kind == "category":
-            if why := why_not_category(column.levels, int(np.isfinite(data.values[:, j]).sum())):
+            if why := _why_not_category(column.levels, int(np.isfinite(data.values[:, j]).sum())):
                 reasons[j] = why
-        elif column.kind == "number" and whole[j] and (why := why_not_number(data, j, rows)):
+        elif column.kind == "number" and whole[j] and (why := _why_not_number(data, j, rows)):
             reasons[j] = why
             last_number = j
     if len(reasons) == asked.sum() and last_number is not None:  # the only predictor may count 1, 2, 3
@@ -52,22 +44,22 @@ def screened(
     return replace(data, columns=tuple(columns), left_out={data.columns[j].name: reasons[j] for j in sorted(reasons)})
 
 
-def is_constant(low: Array | float, high: Array | float) -> np.ndarray:
+def is_constant(low: Array | float, high: Array | float) -> Mask:
     """Whether values between these bounds differ by no more than the rounding of their own magnitude."""
     with np.errstate(invalid="ignore"):  # a column that is no predictor may be infinite
         return high - low <= ROUNDING * np.maximum(np.abs(low), np.abs(high))
 
 
-def why_not_number(data: Data, j: int, rows: Indices) -> str | None:
+def _why_not_number(data: Data, j: int, rows: Indices) -> str | None:
     """The reason, if column j only labels its rows. `rows` are the rows' positions in the input."""
     name = data.columns[j].name
     values = data.values[:, j]
     offset = values[0] - rows[0]
     counts_up = offset in (0, 1) and values[-1] == rows[-1] + offset and bool((values == rows + offset).all())
-    identifier = IDENTIFIER_NAME.fullmatch(name)
-    index = _INDEX_NAME.fullmatch(name)
-    if not (identifier or index or _COUNTER_NAME.fullmatch(name)) or "year" in name.lower():
-        unexplained = counts_up and len(values) >= 20 and not QUANTITY_NAME.fullmatch(name)
+    identifier = hints.IDENTIFIER.fullmatch(name)
+    index = hints.INDEX.fullmatch(name)
+    if not (identifier or index or hints.COUNTER.fullmatch(name)) or "year" in name.lower():
+        unexplained = counts_up and len(values) >= 20 and not hints.like_quantity(name)
         return "it numbers the rows" if unexplained and not _explains_target(data, j) else None
     present = values[~np.isnan(values)]
     distinct = len(pd.unique(present))
@@ -90,7 +82,7 @@ def _explains_target(data: Data, j: int) -> bool:
     return abs(slope) > 4 * error
 
 
-def why_not_category(levels: tuple[str, ...], rows: int) -> str | None:
+def _why_not_category(levels: tuple[str, ...], rows: int) -> str | None:
     """The reason, if too few of a text column's `rows` filled cells share a level for its weight to be learned."""
     count = len(levels)
     if count < rows and count <= min(max(FEW_LEVELS, rows / 2), MAX_LEVELS):

@@ -1,11 +1,9 @@
 """Finding the column that orders the rows in time: along it the residuals are alike, whatever curve is fitted."""
 
-import re
-
 import numpy as np
 
 from bayesreg.common.arrays import Array, Indices
-from bayesreg.tables import rough
+from bayesreg.tables import hints, rough
 from bayesreg.tables.data import Data
 
 MIN_ROWS = 20
@@ -14,22 +12,13 @@ MOST_BENDS = 30
 CORRELATIONS = np.array([0.0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.97])
 CLEAR_GAIN = 11.0  # in deviance, -2 log likelihood: chance gives correlated noise this lead once in a thousand tables
 
-_TIME_NAME = re.compile(
-    r"(?i:(.*[ ._-])?(time|date|datetime|timestamp|year|yr|quarter|month|week|day|hour|minute|second|period|step)s?"
-    r"([ ._-].*)?|t)|.*[a-z](Time|Date|Year|Month|Week|Day)|연도|날짜|시간"
-)
-
-
-def named_like_time(name: str) -> bool:
-    return bool(_TIME_NAME.fullmatch(name))
-
 
 def find_time(data: Data) -> int | None:
     """The date or time column along which the noise is most clearly correlated; None if there is none."""
     if len(data.y) < MIN_ROWS:
         return None
     dates = [j for j, column in enumerate(data.columns) if column.kind == "date"]
-    numbers = [j for j, column in enumerate(data.columns) if column.kind == "number" and named_like_time(column.name)]
+    numbers = [j for j, column in enumerate(data.columns) if column.kind == "number" and hints.like_time(column.name)]
     gains = {j: _gain_from_correlation(data, j) for j in (dates + numbers)[:MOST_CANDIDATES]}
     return max((j for j in gains if gains[j] > CLEAR_GAIN), key=lambda j: round(gains[j]), default=None)
 

@@ -51,8 +51,9 @@ def _with_groups(data: Data, j: int) -> Data:
     levels = (*(levels[int(code)] for code in used), *(f"(missing {k + 1})" for k in range(alone.sum())))
     if len(levels) < 2:
         raise InputError(f'"{column.name}" puts every row in one group: name a column that has several')
-    data = data.with_column(j, replace(column, kind="category", levels=levels, predictor=False))
-    return replace(data, groups=j, left_out=_others(data.left_out, column.name))
+    columns = list(data.columns)
+    columns[j] = replace(column, kind="category", levels=levels, predictor=False)
+    return replace(data, columns=tuple(columns), groups=j, left_out=_others(data.left_out, column.name))
 
 
 def _with_time(data: Data, j: int) -> Data:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesreg.common.arrays import Array, Indices, subsample
+from bayesreg.common.arrays import Array, Indices, Mask, subsample
 from bayesreg.tables import rough
 from bayesreg.tables.choices import Suspect
 from bayesreg.tables.data import Data
@@ -21,13 +21,15 @@ def without_suspects(data: Data, low: Array, high: Array) -> Data:
         return data
     wild: dict[int | None, Indices] = {}  # by column; None is the target
     if _may_be_wild(data.y[:, None], data.y.min(), data.y.max())[0]:
-        wild[None] = wild_rows(data.y)
+        wild[None] = _wild_rows(data.y)
     for index in np.flatnonzero(_may_be_wild(data.values, low, high)).tolist():
         if data.columns[index].predictor and data.columns[index].kind != "category":
-            wild[index] = wild_rows(data.values[:, index])
+            wild[index] = _wild_rows(data.values[:, index])
     wild_cells = Counter(row for rows in wild.values() for row in rows.tolist())
-    ordinary = np.setdiff1d(subsample(len(data.y), rough.MOST_ROWS), list(wild_cells)) if wild_cells else None
-    if ordinary is None or len(ordinary) < MIN_ROWS - 1:
+    if not wild_cells:
+        return data
+    ordinary = np.setdiff1d(subsample(len(data.y), rough.MOST_ROWS), list(wild_cells))
+    if len(ordinary) < MIN_ROWS - 1:
         return data
 
     suspects = {}
@@ -42,7 +44,7 @@ def without_suspects(data: Data, low: Array, high: Array) -> Data:
     return replace(data.without(unwanted, "suspect"), suspects=tuple(suspects.values()))
 
 
-def wild_rows(values: Array) -> Indices:
+def _wild_rows(values: Array) -> Indices:
     """The few rows, if any, that stand apart from the rest by far more than the column's tail leads one to expect.
 
     In a tail like a power law's, the log distance grows from the second farthest value to the farthest by about the
@@ -66,7 +68,7 @@ def wild_rows(values: Array) -> Indices:
     return rows[:0]
 
 
-def _may_be_wild(values: Array, low: Array | float, high: Array | float) -> np.ndarray:
+def _may_be_wild(values: Array, low: Array | float, high: Array | float) -> Mask:
     """A quick look at all columns at once: whether hardly a row comes anywhere near the farthest value."""
     sample = np.sort(values[:: max(1, len(values) // 200)], axis=0)  # missing cells go last
     median = sample[np.isfinite(sample).sum(axis=0) // 2, np.arange(sample.shape[1])]
@@ -119,7 +121,7 @@ def _sway(data: Data, rows: Indices) -> Array:
 
 
 def _suspect(data: Data, row: int, name: str, values: Array, with_row: float, without_row: float) -> Suspect:
-    rest = np.delete(values, wild_rows(values))
+    rest = np.delete(values, _wild_rows(values))
     low = float(np.nanmin(rest))
     high = float(np.nanmax(rest))
     return Suspect(data.row_name(row), name, float(values[row]), low, high, with_row, without_row)

@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesreg.common.arrays import Array, Indices
+from bayesreg.common.arrays import Array, Indices, Mask
 from bayesreg.common.errors import InputError
 from bayesreg.tables import cells
 from bayesreg.tables.data import Column
-from bayesreg.tables.inputs import binary_note, row_name
+from bayesreg.tables.inputs import binary_note
 from bayesreg.tables.levels import learn_levels
-from bayesreg.tables.names import shortened
+from bayesreg.tables.names import row_name, shortened
 
 DAY = np.timedelta64(1, "D")
 SECOND = np.timedelta64(1, "s")
@@ -44,7 +44,7 @@ def read_target(source: pd.Series, column: Column, notes: list[str]) -> Array:
     source = blanked(source, column)
     if source.dtype.kind in "bO":
         text, _ = cells.without_missing_words(cells.as_text(source))
-        if not pc.any(pc.match_substring_regex(text, r"\pN")).as_py():
+        if not pc.match_substring_regex(text, r"\pN").true_count:
             levels, codes = learn_levels(pd.Series(text, dtype="str"), column.name, [])
             if len(levels) == 2:
                 zero, one = sorted(levels, key=str.casefold)
@@ -138,20 +138,22 @@ def _refuse_strays(text: pa.Array, name: str, index: pd.Index, notes: list[str])
         if len(labels) > 2000 and cells.unreadable(labels[:: len(labels) // 1000], dates=kind == "date").all():
             continue
         stray = cells.unreadable(labels, dates=kind == "date")
-        mostly_text = counts[stray].sum() > counts[~stray].sum() and (~stray).sum() <= max(10, stray.sum())
-        if not stray.any() or mostly_text:
+        strays = int(stray.sum())
+        readable = len(labels) - strays
+        mostly_text = counts[stray].sum() > counts[~stray].sum() and readable <= max(10, strays)
+        if not strays or mostly_text:
             continue
         example = _first_stray(text, np.append(stray, False)[codes], index)
-        if (~stray).sum() <= 10 and counts[stray].min() > 1 and counts.mean() >= 2:  # 0, 1, 2, 3+
+        if readable <= 10 and counts[stray].min() > 1 and counts.mean() >= 2:  # 0, 1, 2, 3+
             notes.append(f'"{name}" is taken as categories, not {kind}s, because {example}')
-        elif stray.sum() <= max(3, 0.2 * len(distinct)) or any(map(cells.is_number, distinct[stray][:20])):
+        elif strays <= max(3, 0.2 * len(labels)) or any(map(cells.is_number, distinct[stray][:20])):
             raise InputError(
                 f'column "{name}" holds {kind}s, but {example}: correct that cell or name it with --missing, take the '
                 "column as labels with --categorical (in Python, missing= and categorical=), or --drop it"
             )
 
 
-def _first_stray(text: pa.Array, strays: np.ndarray, index: pd.Index) -> str:
+def _first_stray(text: pa.Array, strays: Mask, index: pd.Index) -> str:
     row = int(strays.argmax())
     others = int(strays.sum()) - 1
     more = f" (and {others:,} more like it)" if others else ""

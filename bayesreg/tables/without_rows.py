@@ -20,12 +20,12 @@ NO_ROWS = (
 class _Absent:
     """An attribute that says why it is not there, to whatever asks for it."""
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None:
             return self
         raise InputError(NO_ROWS)
 
-    def __set__(self, instance: Any, value: Any) -> None:
+    def __set__(self, instance: object, value: object) -> None:
         pass
 
 

@@ -35,17 +35,20 @@ class Basis(ABC):
 
     @property
     @abstractmethod
-    def width_in_features(self) -> int: ...
+    def width_in_features(self) -> int:
+        """How many functions it has."""
 
     @abstractmethod
-    def __call__(self, x: Array) -> Array: ...
+    def __call__(self, x: Array) -> Array:
+        """phi(x)."""
 
     @abstractmethod
     def slopes(self, x: Array) -> Array:
         """d phi / dx."""
 
     @abstractmethod
-    def names(self, column: str) -> list[str]: ...
+    def names(self, column: str) -> list[str]:
+        """A label for each function of that column."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,15 @@ class Polynomial(Basis):
 
     In a standardised design z runs from -1 to 1 over the training values, so that the powers of a column of years
     are as distinct as those of any other. Otherwise z is x. Coefficients are always given for the powers of x.
+
+    Args:
+        degree: The highest power, at most 1,000.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> list(br.Regression(basis=br.Polynomial(3)).fit(X[["bmi"]], y).coefficients().index)
+        ['intercept', 'bmi', 'bmi^2', 'bmi^3']
     """
 
     degree: int
@@ -96,7 +108,20 @@ class Polynomial(Basis):
 
 @dataclass(frozen=True)
 class Spline(Basis):
-    """`size` cubic B-splines with knots at quantiles of the training values, held level beyond their range."""
+    """phi_j(x) = B_j(x), the cubic B-splines with knots at quantiles of the training values.
+
+    They stay level beyond the training range. Their weights are under the regression's prior, so for a curve with a
+    learned smoothness of its own, use `Regression(smooth=...)`.
+
+    Args:
+        size: How many there are for each column, at least 4.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> br.Regression(basis=br.Spline(6)).fit(X[["bmi"]], y).design.transform(X[:3]).shape
+        (3, 6)
+    """
 
     size: int
     knots: tuple[float, ...] = field(default=(), repr=False, kw_only=True)
@@ -132,7 +157,17 @@ class Spline(Basis):
 class GaussianBasis(Basis):
     """phi_j(x) = exp(-(x - c_j)² / (2 width²)), with `size` centres c_j evenly spaced over `domain`.
 
-    `constant=True` puts a penalised column of ones first, for a model without an intercept.
+    Args:
+        size: How many bumps there are for each column.
+        width: Each bump's sd, in the units of x.
+        domain: The first centre and the last.
+        constant: Whether a penalised column of ones comes first, for a model without an intercept.
+
+    Example:
+        >>> import numpy as np
+        >>> import bayesreg as br
+        >>> br.GaussianBasis(3, width=0.5, domain=(0, 1))(np.array([0.0])).round(2)
+        array([[1.  , 0.61, 0.14]])
     """
 
     size: int
@@ -149,14 +184,15 @@ class GaussianBasis(Basis):
 
     @property
     def width_in_features(self) -> int:
-        return self.size + self.constant
+        return self.size + 1 if self.constant else self.size
 
     def _distances(self, x: Array) -> Array:
         """(x - c) / width. The constant is the bump that is at distance 0 from everywhere."""
         centres = np.linspace(*self.domain, self.size)
         if not self.constant:
             return (x[..., None] - centres) / self.width
-        return (x[..., None] - np.r_[0, centres]) * np.r_[0, np.full(self.size, 1 / self.width)]
+        inverse_widths = np.r_[0, np.full(self.size, 1 / self.width)]
+        return (x[..., None] - np.r_[0, centres]) * inverse_widths
 
     def __call__(self, x: Array) -> Array:
         exponent = -0.5 * self._distances(x) ** 2

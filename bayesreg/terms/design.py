@@ -46,7 +46,10 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Everything that was learned from the training rows' predictors."""
+    """How a table's columns become the design matrix: all that was learned from the training rows' predictors.
+
+    A fit has it as `fit.design`. `names` labels the matrix's columns, and `transform` makes the matrix of new rows.
+    """
 
     expansion: Expansion
     kept: Indices  # which of the expansion's features each design column is
@@ -98,6 +101,7 @@ class Design:
 
     @cached_property
     def names(self) -> list[str]:
+        """A label for each design column."""
         return [self.expansion.names[index] for index in self.kept]
 
     @property
@@ -197,7 +201,21 @@ class Design:
         return self.grouping.of(values) if self.grouping else None
 
     def transform(self, X: Any) -> Array:
-        """The design matrix of new rows in the user's units: what `pm.set_data` wants for "X"."""
+        """Make the design matrix of new rows, which is what `pm.set_data` wants for "X".
+
+        Args:
+            X: A table with the training columns, in their own units. A frame's are matched by name.
+
+        Returns:
+            A row for each row of X, and a column for each of `names`: expanded, filled, centred and scaled.
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> matrix = br.Regression().fit(X, y).design.transform(X)
+            >>> matrix.shape, round(float(matrix.std()), 6)
+            ((442, 10), 1.0)
+        """
         return self.matrix(encode(self.columns, X)[0])
 
     def extrapolates(self, values: Array) -> Indices:

@@ -98,11 +98,8 @@ class Expansion:
         names = [name for index in range(len(self.columns)) for name in self._names_of(index)]
         names += [f"{self.columns[index].name} is missing" for index in self.gappy]
         for extra in self.extras:
-            if isinstance(extra, Products):
-                names += extra.names(self.columns)
-            else:
-                names += [f"{self.columns[extra.column].name}: curve {k + 1}" for k in range(extra.curves.shape[1])]
-        taken = {"intercept": None}
+            names += extra.names(self.columns)
+        taken = {"intercept": None}  # an ordered set
         for name in names:
             while name in taken:
                 name += " (column)"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class Terms:
         return bool(self.smooth or self.interactions or self.unpenalized)
 
 
-def column_names(option: str, given: Any, *, allow_all: bool = False) -> Any:
+def column_names(option: str, given: object, *, allow_all: bool = False) -> tuple[str, ...] | bool:
     """`given` as a tuple of names, so that a recipe stays a frozen value."""
     if given is True and allow_all:
         return True
@@ -42,16 +41,18 @@ def column_names(option: str, given: Any, *, allow_all: bool = False) -> Any:
     return tuple(dict.fromkeys(map(str, given)))
 
 
-def column_pairs(given: Any) -> Any:
+def column_pairs(given: object) -> tuple[tuple[str, str], ...] | bool:
+    """As `column_names`, for pairs."""
     if given is True:
         return True
     if given is None or given is False:
         return ()
-    pairs = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    for pair in pairs:
+    pairs = []
+    for pair in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f'interactions must be True or a list of pairs, such as [("a", "b")], not {given!r}.')
-    return tuple((str(first), str(second)) for first, second in pairs)
+        pairs.append((str(pair[0]), str(pair[1])))
+    return tuple(pairs)
 
 
 @dataclass(eq=False)

@@ -20,6 +20,8 @@ def standardise(features: Array, families: Indices, *, intercept: bool, standard
         starts = np.cumsum(families) - families
         variance = np.repeat(np.add.reduceat(variance, starts, axis=-1) / families, families, axis=-1)
     spread = np.where(constant | (not standardize), 1.0, np.sqrt(variance))
-    spread[constant & (intercept | (np.abs(mean) < 1e-150))] = np.inf
+    # Without an intercept, a constant other than 0 can stand in for one.
+    spread[constant if intercept else constant & (np.abs(mean) < 1e-150)] = np.inf
     features /= spread
-    return (mean * intercept)[..., 0, :], spread[..., 0, :]
+    centre = mean if intercept else np.zeros_like(mean)
+    return centre[..., 0, :], spread[..., 0, :]

@@ -12,9 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesreg.common.arrays import Array, subsample
+from bayesreg.tables.data import Column
 from bayesreg.terms.bases import Spline
 
 SPLINES = 12
+MOST_ROWS = 5000  # from which the curves are learned
 MOST_CURVES = 8  # the rest hold about a thousandth of the prior's variance
 FEWEST_VALUES = 5  # for `smooth=True`
 
@@ -29,7 +31,8 @@ class Smooth:
     def learn(cls, column: int, x: Array, most_curves: int = MOST_CURVES) -> "Smooth":
         """`x` holds the column's training values, of which at least three must differ."""
         spline = Spline(SPLINES).learn(x)
-        x = np.concatenate([x[subsample(len(x), 5000)], [x.min(), x.max()]]) if len(x) > 5000 else x
+        if len(x) > MOST_ROWS:
+            x = np.concatenate([x[subsample(len(x), MOST_ROWS)], [x.min(), x.max()]])
         at_rows = spline(x)
         shapes = _without_line(_prior_shapes(), spline, at_rows)
         _, sizes, directions = np.linalg.svd(at_rows @ shapes, full_matrices=False)
@@ -43,6 +46,9 @@ class Smooth:
         """For each feature, the table column that it comes from, and -1 for the second one that it lacks."""
         count = self.curves.shape[1]
         return np.full(count, self.column), np.full(count, -1)
+
+    def names(self, columns: tuple[Column, ...]) -> list[str]:
+        return [f"{columns[self.column].name}: curve {k + 1}" for k in range(self.curves.shape[1])]
 
     def __call__(self, values: Array) -> Array:
         return self.spline(values[..., self.column]) @ self.curves

@@ -49,6 +49,10 @@ def test_dates(cell, moment):
     np.testing.assert_array_equal(read(cell, "?"), np.array([moment, "NaT"], "datetime64[us]"))
 
 
+def test_zeros_among_percentages_need_no_sign():
+    np.testing.assert_array_equal(read("0", "0", "0", "5%"), [0, 0, 0, 0.05])
+
+
 @pytest.mark.parametrize(
     "cells",
     [("1,5", "2.5"), ("5%", "7"), ("$5", "€5"), ("1-2", "3-4"), ("1.2.10",), ("May", "June"), ("None", "NA"), ("5²",)],

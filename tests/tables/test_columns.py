@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from bayesreg.common import arrays
 from bayesreg.common.errors import InputError
-from bayesreg.tables import inputs
 from bayesreg.tables.columns import encode, prepare
 from bayesreg.tables.names import find_column
 
@@ -57,7 +57,7 @@ def test_shapes(x, y):
 
 
 def test_large_tables_are_copied_by_blocks(monkeypatch):
-    monkeypatch.setattr(inputs, "BLOCK_CELLS", 12)
+    monkeypatch.setattr(arrays, "CHUNK_CELLS", 12)
     values, y = np.c_[X, np.ones(N), Y], np.where(X > 0, NAN, Y)
     for table in (values, pd.DataFrame(values)):
         assert_array_equal(prepare(table, y).values, values[X <= 0][:, [0, 2]])

@@ -146,6 +146,30 @@ def test_case_and_spaces_make_no_new_level():
     assert len(prepare({"gene": np.resize(["AA", "Aa", "aa"], 200)}, Y).columns[0].levels) == 3
 
 
+def test_a_final_stop_makes_no_new_level_and_other_signs_do():
+    data = prepare({"sex": np.resize(["Male", "Male.", "male,", "Male", "Female"], 200)}, Y)
+    assert data.columns[0].levels == ("Female", "Male")
+    assert 'such as "Male." and "Male"' in data.choices[0]
+    assert_array_equal(encode(data.columns, {"sex": ["Female."]})[0], [[0]])
+    labels = ["C", "C++", "C#", "A", "A+", "A-", "A*", "NET", ".NET", "yes", "yes?", ".", "..."]
+    assert set(prepare({"g": np.resize(labels, 200)}, Y).columns[0].levels) == set(labels)
+
+
+@pytest.mark.parametrize("labels", [("false", "true"), ("$5", "$6"), ("01/02/2024", "01/03/2024"), ("2", "10")])
+def test_labels_that_the_command_fits_are_known_to_its_predictions(command, tmp_path, labels):
+    data = command(pd.DataFrame({"a": A, "g": np.resize(labels, 200), "y": Y}), "--categorical", "g")
+    assert data.columns[1].levels == labels
+    assert_array_equal(encode(data.columns, br.read_table(tmp_path / "t.csv", text=["g"]))[0], data.values)
+
+
+def test_excels_serial_numbers_give_the_same_line_as_its_dates():
+    days = np.arange(200)
+    y = days / 50 + NOISE
+    as_dates = br.Regression().fit({"sold": pd.date_range("2024", periods=200)}, y)
+    as_serials = br.Regression().fit({"sold": 45292 + days}, y)
+    pd.testing.assert_series_equal(as_serials.coefficients().loc["sold"], as_dates.coefficients().loc["sold"])
+
+
 def test_durations_are_seconds(tmp_path, command):
     seconds = [7034, 3434, 93600.5, 59]
     text = ["1:57:14", "57:14", "26:00:00.5", "0:00:59"]
@@ -222,6 +246,11 @@ def test_long_cells_and_the_files_own_lines(tmp_path):
             br.read_table(path)
     path.write_text('"A long\ntitle"\nx,y\n1,2\n')
     assert list(br.read_table(path, header=3)) == ["x", "y"]
+
+
+def test_the_command_can_keep_copies(command):
+    twice = pd.DataFrame({"a": np.r_[A, A[:20]], "y": np.r_[Y, Y[:20]]})
+    assert (len(command(twice).y), len(command(twice, "--copies", "weigh").y)) == (200, 220)
 
 
 def test_the_commands_options_and_its_choices(command):

@@ -134,8 +134,27 @@ def test_copies_count_once(columns):
     thrice = np.repeat(table, 3, axis=0)
     data = prepare(thrice[:, 1:], thrice[:, 0])
     np.testing.assert_array_equal(np.c_[data.y, data.values], table)
-    assert data.choices == ["Left out 100 rows: exact copies of other rows, which are no fresh evidence."]
+    assert data.choices == [
+        "Left out 100 rows: exact copies of other rows, which are no fresh evidence (--copies weigh keeps them)."
+    ]
     assert len(prepare(thrice[:, 1:], thrice[:, 0], copies="weigh").y) == 150
+
+
+@pytest.mark.parametrize("pasted", [1, 30])
+@pytest.mark.parametrize("target", [lambda y: y, lambda y: y > 0])
+def test_a_small_part_that_was_pasted_twice_counts_once(pasted, target):
+    table = np.random.default_rng(0).normal(size=(300, 6)).round(1)
+    with_copies = np.r_[table, table[:pasted]]
+    np.testing.assert_array_equal(prepare(with_copies[:, 1:], target(with_copies[:, 0])).values, table[:, 1:])
+
+
+def test_a_few_copies_by_chance_and_a_common_kind_of_row_stay():
+    rng = np.random.default_rng(0)
+    for _ in range(TABLES):
+        X = rng.integers(20, size=(400, 3))
+        assert prepare(X, X @ [1, 2, 3]).rows_dropped == 0
+    idle = rng.normal(size=(500, 6)) * (rng.random((500, 1)) > 0.1)
+    assert prepare(idle[:, 1:], idle[:, 0]).rows_dropped == 0
 
 
 def test_a_replicated_design_that_was_pasted_twice():
