@@ -1,21 +1,25 @@
 """Custom models of 0/1 and of counts, and what a custom fit keeps and shares."""
 
+import io
 import pickle
 import signal
 import subprocess
 import sys
-import threading
-import time
 
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
-from scipy.special import expit
+from scipy.signal import lfilter
+from scipy.special import expit, log_expit
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from support import simulate
+from tqdm import tqdm
 
 import bayesreg as br
+from bayesreg.engines.nuts import sampling
+from bayesreg.engines.nuts.likelihood import log_likelihood
 from bayesreg.engines.nuts.predictive import PREDICTORS
 from bayesreg.engines.nuts.program import DENSITIES
 
@@ -85,16 +89,52 @@ def test_a_fit_whose_model_was_read_unpickles_in_another_process(tmp_path):
 
 @slow
 @pytest.mark.parametrize("model", [br.CustomModel(baked), br.Regression(br.Lasso())], ids=["custom", "built-in"])
-def test_ctrl_c_stops_nuts(model):
-    X, y = simulate(30, 2)
-    model.fit(X, y, engine="nuts")  # compiles
+def test_ctrl_c_stops_nuts(model, monkeypatch):
+    """Ctrl-C comes with the first report of progress. Most of the draws must then never be made."""
+    shares_done = []
+
+    class Interrupting(tqdm):
+        def update(self, draws):
+            super().update(draws)
+            if self.n and not shares_done:
+                signal.raise_signal(signal.SIGINT)
+            if self.n:
+                shares_done.append(self.n / self.total)
+
+    monkeypatch.setattr(sampling, "progress", lambda label, total: Interrupting(total=total, file=io.StringIO()))
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(1.5, signal.raise_signal, [signal.SIGINT]).start()
-    start = time.monotonic()
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(X, y, engine="nuts", draws=500_000)
-    signal.signal(signal.SIGINT, usual)
-    assert time.monotonic() - start < 4
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(*simulate(30, 2), engine="nuts", draws=2_000_000)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert max(shares_done) < 0.5
+
+
+@pytest.mark.parametrize("y", [0, 1, 2])
+def test_the_logistic_likelihood_and_its_slope_hold_far_into_the_tails(y):
+    log_odds = pt.dvector()
+    target = pm.Bernoulli.dist(logit_p=log_odds)
+    ours = log_likelihood(target, pt.as_tensor(y))
+    at = np.array([-800, -30, -1, 0, 2, 30, 800], dtype=float)
+    wanted = log_expit((2 * y - 1) * at) if y < 2 else -np.inf
+    np.testing.assert_allclose(ours.eval({log_odds: at}, mode="FAST_COMPILE"), wanted, atol=1e-15)
+    slopes = pt.grad(ours.sum(), log_odds).eval({log_odds: at}, mode="FAST_COMPILE")
+    np.testing.assert_allclose(slopes, y - expit(at) if y < 2 else 0, atol=1e-15)
+
+
+@slow
+def test_a_second_process_compiles_nothing_and_samples_its_own_table(tmp_path):
+    code = (
+        "import sys, numpy as np, bayesreg as br; from bayesreg.engines.nuts.program import DENSITIES;"
+        "slope = float(sys.argv[1]); X = np.random.default_rng(0).normal(size=(int(sys.argv[2]), int(sys.argv[3])));"
+        "fit = br.CustomModel.named('ridge').fit(X, slope * X[:, 0] + np.sin(np.arange(len(X))));"
+        "print(fit.coefficients()['mean'].iloc[1], DENSITIES.recent[0][1]._callback.cache_hits)"
+    )
+    subprocess.run([sys.executable, "-c", code, "3", "100", "2"], check=True)
+    slope, hits = subprocess.check_output([sys.executable, "-c", code, "-5", "150", "3"], text=True).split()
+    assert float(slope) == pytest.approx(-5, abs=0.3)
+    assert hits == "1"
 
 
 def test_a_file_with_a_dataclass_and_postponed_annotations_loads_and_pickles(tmp_path):
@@ -134,3 +174,31 @@ def test_the_logistic_model_gives_each_group_an_intercept(tmp_path):
     assert stranger["mu_lower"] < 0.15 < 0.85 < stranger["mu_upper"]
     fit.save(tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(br.load(tmp_path / "fit.nc").predict(new), fit.predict(new))
+
+
+def drifting(rows, seed):
+    """Five unrelated random walks, and a target of 0 and 1 whose log odds drift with a correlation of 0.95."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, 5)).cumsum(axis=0), columns=list("abcde"))
+    log_odds = lfilter([0.62], [1, -0.95], rng.normal(size=rows + 100))[100:]
+    return X.assign(date=pd.date_range("2000", periods=rows, freq="MS")), rng.binomial(1, expit(log_odds))
+
+
+def test_time_is_found_for_a_target_of_0_and_1_only_where_it_drifts():
+    model = br.CustomModel.named("logistic")
+    tables = [drifting(300, seed) for seed in range(20)]
+    assert sum(model.prepare(X, y).time is not None for X, y in tables) >= 14
+    rng = np.random.default_rng(0)
+    assert all(model.prepare(X, rng.permutation(y)).time is None for X, y in tables)
+
+
+@slow
+def test_stretches_of_time_keep_the_logistic_model_from_false_alarms():
+    model = br.CustomModel.named("logistic")
+
+    def false_alarms(time):
+        fits = [model.refit(model.prepare(*drifting(200, seed), time=time), seed=0, draws=300) for seed in range(16)]
+        ends = pd.concat(fit.coefficients().loc[list("abcde")] for fit in fits)
+        return np.mean((ends["lower"] > 0) | (ends["upper"] < 0))
+
+    assert false_alarms("date") < 0.1 + 2 * np.sqrt(0.1 * 0.9 / 80) < false_alarms(None)

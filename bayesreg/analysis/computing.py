@@ -12,7 +12,7 @@ from bayesreg.analysis.nuts_check import MOST_COLUMNS, NutsCheck
 from bayesreg.analysis.options import Options
 from bayesreg.analysis.penalty import strength
 from bayesreg.analysis.recipes import Recipes
-from bayesreg.analysis.search import Search, misfits_of
+from bayesreg.analysis.search import Search, misfits_of, simplest_unbeaten
 from bayesreg.common.arrays import subsample
 from bayesreg.engines.convergence import Convergence
 from bayesreg.fitting.base import BaseFit
@@ -20,7 +20,6 @@ from bayesreg.fitting.block_training import BlockTraining
 from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.regression import Regression
 from bayesreg.fitting.training import Training
-from bayesreg.fitting.trees import tree_with_rows
 from bayesreg.studies import checks, splits
 from bayesreg.studies.compare import Comparison, compare
 from bayesreg.studies.loo.scores import MOST_CHECKED_PITS
@@ -28,7 +27,7 @@ from bayesreg.studies.selection import select
 from bayesreg.tables.data import Data
 
 PLOTTED_ROWS = 1000
-SIMULATIONS = 24
+SIMULATIONS = 28
 MOST_LOO_ROWS = 100_000
 SLOWEST_SELECTION = 10  # estimated seconds, for one refit
 # For any model but the best: the most design columns, and cells, that get a whole error budget.
@@ -58,17 +57,19 @@ def analyse(recipes: Recipes, data: Data, options: Options, check: NutsCheck | N
     for model in search.models:
         _study(model, search.models, best, options.seed)
     misfits_of(best)
-    importance = best.fit.importance()
+    explaining = _explaining(best, search.models)
+    importance = explaining.fit.importance()
     return Findings(
         data,
         options.seed,
         search.models,
         best,
+        explaining,
         searched=search.searched,
         too_slow=search.too_slow,
         studied=search.studied,
-        comparison=_by_loo(fits, search),
-        influences=columns.influences(best.fit, importance),
+        comparison=search.comparison or _by_loo(fits, search),
+        influences=columns.influences(explaining.fit, importance),
         importance=importance,
         missing_cells=_missing_cells(data, search.models[0].fit),
         calibration=_calibration(best),
@@ -92,6 +93,13 @@ def _trainings(recipes: Recipes, data: Data) -> dict[str, Training | BlockTraini
         if isinstance(training, Training) and not recipe.prior.shaped and not training.stand_in:
             shared = training
     return trainings
+
+
+def _explaining(best: Model, models: list[Model]) -> Model:
+    """A model that ignores groups or time may predict best, but it is too sure of its effects."""
+    if not best.fit.ignores_dependence:
+        return best
+    return simplest_unbeaten([model for model in models if not model.fit.ignores_dependence])
 
 
 def _study(model: Model, models: list[Model], best: Model, seed: int) -> None:
@@ -142,6 +150,9 @@ def _missing_cells(data: Data, fit: BaseFit) -> int:
 
 def _by_loo(fits: dict[str, BaseFit], search: Search) -> Comparison | None:
     """A second opinion, which slow regressions go without. A table too long for it is cut to the rows studied."""
+    first, *others = fits.values()
+    if not (others or isinstance(first, Fit) or splits.independent(search.data)):
+        return None  # it would take dozens of runs of NUTS, with no other model to compare
     affordable = splits.independent(search.data) and len(search.data.y) <= MOST_LOO_ROWS
     if not affordable and search.studied is not search.data:
         fits = {name: fit.estimator.refit(search.studied, search.options.seed) for name, fit in fits.items()}
@@ -156,10 +167,10 @@ def _calibration(best: Model) -> Calibration:
     fit = best.fit
     pit = best.held_out.rows["posterior"]["pit"].to_numpy()
     pit = pit[splits.one_from_each(best.held_out.cluster, MOST_CHECKED_PITS)].clip(1e-12, 1 - 1e-12)
-    step = max(1, len(fit.predictive) // SIMULATIONS)
-    tree = tree_with_rows(fit, ("posterior_predictive",), subsample(len(fit.data.y), PLOTTED_ROWS))
-    simulated = tree.isel(draw=slice(None, None, step), missing_dims="ignore")
-    return Calibration(pit, float(array_stats.uniformity_test(pit)[0]), *fit.slowest(), simulated)
+    plotted = fit.data.take(subsample(len(fit.data.y), PLOTTED_ROWS))
+    predictive = fit.predictive.take(subsample(len(fit.predictive), SIMULATIONS))
+    simulated = predictive.replicates(fit.design.rows_of(plotted), np.random.default_rng(fit.info["seed"]))
+    return Calibration(pit, float(array_stats.uniformity_test(pit)[0]), *fit.slowest(), plotted.y, simulated)
 
 
 def _small(best: Model, search: Search, seed: int) -> Small | None:

@@ -91,7 +91,8 @@ class Calibration:
     pit_p_value: float
     slowest: str  # the variable that mixes worst,
     slowest_draws: Array  # and its draws, with a row for each chain
-    simulated: xr.DataTree  # ArviZ's tree of the targets, and of targets simulated from the fit
+    targets: Array  # some of the training targets,
+    simulated: Array  # and the same rows' targets as the fit simulates them, (draws, rows)
 
 
 @dataclass(eq=False)
@@ -100,11 +101,12 @@ class Findings:
     seed: int
     models: list[Model]  # those that were asked for, and then those that the search tried
     best: Model
+    explaining: Model  # the one whose effects are shown: the best, unless that ignores groups or time
     searched: bool
     too_slow: set[Addition]  # called for, but not tried on a table of this size
     studied: Data  # the rows that were cross-validated
     comparison: Comparison | None  # of the models that were asked for, by LOO
-    influences: list[Influence]  # the best model's largest, in order
+    influences: list[Influence]  # the explaining model's largest, in order
     importance: pd.DataFrame
     missing_cells: int
     calibration: Calibration

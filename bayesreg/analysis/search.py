@@ -15,6 +15,7 @@ from scipy.stats import skew
 from bayesreg.analysis import sizes
 from bayesreg.analysis.contest import beats, lead_in_score
 from bayesreg.analysis.findings import Addition, Model
+from bayesreg.analysis.left_out import held_out_by_loo, needs_no_folds
 from bayesreg.analysis.options import PROB, Options
 from bayesreg.analysis.sizes import seconds_for
 from bayesreg.fitting.base import BaseFit
@@ -26,6 +27,7 @@ from bayesreg.noise.student_t import StudentT
 from bayesreg.noise.varying import Varying
 from bayesreg.priors.ridge import Ridge
 from bayesreg.studies import splits
+from bayesreg.studies.compare import Comparison, compare
 from bayesreg.studies.holdout import held_out_scores
 from bayesreg.studies.misfits import Misfit, misfits
 from bayesreg.tables.data import Data
@@ -79,24 +81,35 @@ class Search:
     slowest: float = SLOWEST_REFIT
     few_columns: list[str] = field(default_factory=list)  # those that get curves, where not all can
     seconds_left: float = WHOLE_SEARCH
+    comparison: Comparison | None = None  # where LOO took the place of the folds
 
     def run(self, fits: dict[str, BaseFit]) -> Model:
         """Score these fits, try others, and return the best. `models` then holds them all."""
         first = next(iter(fits.values()))
         searchable = isinstance(first, Fit) and not first.noiseless and len(self.data.y) >= FEWEST_ROWS
         self.searched = searchable and not self.options.no_search
-        self._plan(list(fits.values()))
-        for name, fit in fits.items():
-            self.announce(f"Cross-validating {name}")
-            self._score(name, fit, fit.estimator, self.studied)
+        if all(map(needs_no_folds, fits.values())):
+            self._score_by_loo(fits)
+        else:
+            self._plan(list(fits.values()))
+            for name, fit in fits.items():
+                self.announce(f"Cross-validating {name}")
+                self._score(name, fit, fit.estimator, self.studied)
         if self.searched:
             self._try_curves_and_logs(self.models[0])
             self._follow_the_checks()
         self._rank()
-        best = _simplest_unbeaten(self.models)
+        best = simplest_unbeaten(self.models)
         if best.additions and len(self.studied.y) < len(self.data.y):
             self._refit_on_more_rows(best)
         return best
+
+    def _score_by_loo(self, fits: dict[str, BaseFit]) -> None:
+        self.announce("Leaving out each row")
+        self.studied = self.data
+        self.comparison = compare(fits)
+        for name, fit in fits.items():
+            self.models.append(Model(name, fit, held_out_by_loo(self.comparison.loo[name], self.data)))
 
     def _plan(self, fits: list[BaseFit]) -> None:
         """Choose the rows and the folds, which all the models share, and how flexible a model can be afforded."""
@@ -179,7 +192,7 @@ class Search:
 
     def _follow_the_checks(self) -> None:
         checked = []
-        while (leader := _simplest_unbeaten([model for model in self.models if model.regression])) not in checked:
+        while (leader := simplest_unbeaten([model for model in self.models if model.regression])) not in checked:
             checked.append(leader)
             for candidate in self._remedies(leader):
                 self._try(candidate, called_for=True)
@@ -266,7 +279,7 @@ def _logged(candidate: Candidate, data: Data) -> Candidate:
     return candidate.adding(Addition.LOG, prior=candidate.recipe.for_target(np.log(data.y)).prior)
 
 
-def _simplest_unbeaten(models: list[Model]) -> Model:
+def simplest_unbeaten(models: list[Model]) -> Model:
     """Among those whose sampling can be trusted, if any can. Of equally simple ones, the first."""
     trusted = [model for model in models if model.fit.converged] or models
     unbeaten = [model for model in trusted if not any(beats(other.held_out, model.held_out) for other in trusted)]

@@ -102,6 +102,11 @@ class BaseFit(ABC):
         return self.design.columns[self.design.series.column].name if self.design.series else None
 
     @property
+    def ignores_dependence(self) -> bool:
+        """Whether the model takes the rows as independent, though the table has groups or time."""
+        return False
+
+    @property
     def converged(self) -> bool:
         return self.convergence.ok
 

@@ -121,6 +121,21 @@ class CustomFit(BaseFit):
     def convergence(self) -> Convergence:
         return self.digest.convergence if self.digest else super().convergence
 
+    @property
+    def ignores_dependence(self) -> bool:
+        return bool(self.groups or self.time) and not self.estimator.takes_groups
+
+    def cautions(self) -> list[str]:
+        if not self.ignores_dependence:
+            return super().cautions()
+        role = "groups" if self.groups else "time"
+        too_sure = (
+            f'The rows are linked by "{self.groups or self.time}", but the model "{self.estimator.name}" takes them as '
+            f"independent, so its intervals can be far too narrow. Give its build the argument group, or pass "
+            f"{role}=None if they are independent."
+        )
+        return [*super().cautions(), too_sure]
+
     @cached_property
     def profile(self) -> Profile:
         return self.digest.profile if self.digest else super().profile

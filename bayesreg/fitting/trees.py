@@ -52,20 +52,15 @@ def pointwise_groups(fit: "BaseFit") -> tuple[str, ...]:
     return ("constant_data", "log_likelihood") if small else ()
 
 
-def tree_with_rows(fit: "BaseFit", groups: tuple[str, ...], rows: Indices | None = None) -> xr.DataTree:
-    """The draws, the targets of `rows`, and any of constant_data, log_likelihood and posterior_predictive."""
-    rows = np.arange(len(fit.data.y)) if rows is None else rows
-    chosen = fit.design.rows_of(fit.data.take(rows if groups else rows[:0]))
-    pointwise = (*SAMPLE_DIMS, "obs")
-    about_rows: dict[str, Group] = {"observed_data": {"y": (("obs",), fit.data.y[rows])}}
+def tree_with_rows(fit: "BaseFit", groups: tuple[str, ...]) -> xr.DataTree:
+    """The draws, the targets, and any of constant_data and log_likelihood."""
+    rows = np.arange(len(fit.data.y))
+    about_rows: dict[str, Group] = {"observed_data": {"y": (("obs",), fit.data.y)}}
     if "constant_data" in groups:
         columns = "feature" if fit.design.only_plain else "column"
-        about_rows["constant_data"] = {"X": (("obs", columns), chosen.X)}
+        about_rows["constant_data"] = {"X": (("obs", columns), fit.design.rows_of(fit.data).X)}
     if "log_likelihood" in groups:
-        about_rows["log_likelihood"] = {"y": (pointwise, fit.log_likelihood(rows).reshape(*fit.shape, -1))}
-    if "posterior_predictive" in groups:
-        replicates = fit.predictive.replicates(chosen, np.random.default_rng(fit.info["seed"]))
-        about_rows["posterior_predictive"] = {"y": (pointwise, replicates.reshape(*fit.shape, -1))}
+        about_rows["log_likelihood"] = {"y": ((*SAMPLE_DIMS, "obs"), fit.log_likelihood(rows).reshape(*fit.shape, -1))}
     return xr.DataTree.from_dict(_datasets(fit, about_rows, rows))
 
 

@@ -19,6 +19,11 @@ class Predictive(ABC):
         """Whether a target has a probability, as counts and 0/1 do, rather than a density."""
         return False
 
+    @property
+    def binary(self) -> bool:
+        """Whether 0 and 1 are the only targets that it allows."""
+        return False
+
     @abstractmethod
     def __len__(self) -> int: ...
 

@@ -35,6 +35,10 @@ def _gain_from_correlation(data: Data, j: int) -> float:
     lines, bends = rough.features(data, rows, rough.other_predictors(data, j))
     lines = np.column_stack([lines, rough.standardised(times - times[0])])
     curves = _curves(times)
+    if data.binary:  # the logistic model's only curve is its S: any other bend in time calls for its stretches
+        straight = data.y[rows] - rough.residuals(lines, data.y[rows])[0]
+        bends = np.column_stack([straight**2, straight**3])
+        curves = curves[:, :0]
     matrix = np.column_stack([lines, bends, curves])
     # What each feature must gain to be worth having: AIC's price for a predictor's bend, and more for one in time.
     cost = np.repeat([0.0, 2.0, np.log(len(rows)) + 1], [lines.shape[1], bends.shape[1], curves.shape[1]])

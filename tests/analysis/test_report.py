@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import bayesreg as br
 from bayesreg.analysis.writing.phrases import plain_text
@@ -150,3 +153,43 @@ def test_on_the_second_example_the_map_misleads():
     summary = br.report(*br.load_example("sensors"), **QUICK).summary
     assert "would mislead" in summary["verdict"]
     assert summary["important"][:2] == ["sensor_5", "sensor_11"]
+
+
+@pytest.mark.slow
+def test_a_target_of_0_and_1_is_scored_as_refits_would_score_it():
+    X, rng = normals(300, "abc")
+    y = (rng.logistic(size=300) < 2 * X["a"] - 1).astype(int)
+    report = br.report(X, y, **QUICK)
+    held_out = report.summary["models"]["logistic"]["held_out"]
+    assert held_out["folds"] == 300
+    assert "each row was predicted from all the others" in report.page.html()
+
+    chances = cross_val_predict(LogisticRegression(), X, y, cv=LeaveOneOut(), method="predict_proba")[:, 1]
+    np.testing.assert_allclose(report.findings.best.held_out.rows["posterior"]["error"], y - chances, atol=0.03)
+    assert held_out["posterior"]["log_score"] == pytest.approx(-log_loss(y, chances), abs=0.005)
+    assert held_out["baseline"] == pytest.approx(y.std(), rel=0.01)
+
+
+@pytest.mark.slow
+def test_effects_never_come_from_a_model_that_ignores_the_groups():
+    """The counts are Poisson's, so this model predicts them best. But it is too sure of a trait of the patient."""
+
+    def counts(X, y):
+        return br.CustomModel.named("poisson").build(X, y)
+
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(10), 30)
+    X = pd.DataFrame({"dose": rng.uniform(-2, 2, 300), "trait": rng.normal(size=10)[patient], "patient": patient})
+    y = rng.poisson(np.exp(1.5 * X["dose"] + 0.1 * rng.normal(size=10)[patient]))
+    model = br.CustomModel(counts, name="counts")
+    report = br.report(X, y, prior="ridge", model=model, groups="patient", no_search=True, **QUICK)
+    assert report.summary["best"] == "counts"
+    assert "The effects below are those of ridge" in report.summary["verdict"]
+    assert "On new groups" in report.summary["verdict"]
+    assert report.summary["importance"]["trait"]["mean"] == report.fits["ridge"].importance().loc["trait", "mean"]
+    with pytest.warns(br.FitWarning, match="takes them as independent"):
+        model.fit(X, y, groups="patient")
+
+    aware = br.report(X, y, prior="ridge", model="poisson", groups="patient", no_search=True, **QUICK)
+    assert aware.summary["best"] == "poisson"
+    assert "as independent" not in aware.summary["verdict"]

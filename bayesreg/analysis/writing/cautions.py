@@ -63,9 +63,10 @@ def remarks(found: Findings) -> list[str]:
         )
     elif best.regression and len(data.y) > 5 * FEW_VALUES and (values := len(np.unique(data.y))) <= FEW_VALUES:
         lines.append(f"{name(data.target)} takes only {values} values, and is modelled as if it could take any.")
-    if not best.regression and (data.groups is not None or data.time is not None):
+    if best.fit.ignores_dependence:
         lines.append(
-            f"**{literal(best.name)} takes the rows as independent,** so its effects' intervals are too narrow."
+            f"**{literal(best.name)} takes the rows as independent,** so its effects' intervals would be too narrow. "
+            f"The effects below are those of {literal(found.explaining.name)}, which does not."
         )
     if gappy := found.models[0].fit.design.expansion.gappy:
         lines.append(

@@ -134,13 +134,14 @@ def _loo(found: Findings) -> str:
     comparison = found.comparison
     if comparison is None:
         return ""
-    second_opinion = literal(comparison.verdict) if len(comparison.loo) > 1 else ""
+    other_splits = found.best.held_out.folds < len(found.studied.y)
+    second_opinion = literal(comparison.verdict) if len(comparison.loo) > 1 and other_splits else ""
     refitted = ""
     if comparison.refitted and comparison.ranking.unit == "row":
         refitted = f"Rows with much sway over the fit were scored by refitting: {literal(comparison.refitted)}."
-    if not (second_opinion or refitted):
-        return ""
-    return f"**A second opinion, from other splits of the rows.** {second_opinion} {refitted}"
+    if second_opinion:
+        return f"**A second opinion, from other splits of the rows.** {second_opinion} {refitted}"
+    return f"**Leaving out one row at a time.** {refitted}" if refitted else ""
 
 
 def _sampling(model: Model) -> dict[str, str]:

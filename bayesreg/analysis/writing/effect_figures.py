@@ -39,7 +39,7 @@ def _unit(data: Data) -> str:
 
 
 def importance(found: Findings) -> Axes:
-    data = found.best.fit.data
+    data = found.explaining.fit.data
     short = all(letters(influence.column.name) <= LONGEST_TICK_LABEL for influence in found.influences[:MOST_BARS])
     shown = found.influences[: MOST_BARS if short else 5]
     axes = panel("", f"typical effect on {_unit(data)}")

@@ -26,7 +26,7 @@ SHOWN_PICKS = 10
 
 
 def effects(page: Sheet, found: Findings) -> None:
-    best = found.best
+    model = found.explaining
     page.section("What each column does", anchor="effects")
     shown = found.important[:MOST_PANELS] or found.influences[:FEWEST_PANELS]
     if len(found.data.predictors) > MOST_PANELS * 3:  # neighbours in a spectrum would give a dozen like panels
@@ -38,8 +38,8 @@ def effects(page: Sheet, found: Findings) -> None:
     if any(influence.column.kind == "category" for influence in shown):
         levels = " A level's share of the rows stands beside its name."
     page.panels(
-        {f"effect: {one.column.name}": effect_figures.effect(one, best.fit.data) for one in shown},
-        f"A panel for each column {which}, by {literal(best.name)}: how far the prediction moves from the average "
+        {f"effect: {one.column.name}": effect_figures.effect(one, model.fit.data) for one in shown},
+        f"A panel for each column {which}, by {literal(model.name)}: how far the prediction moves from the average "
         f"row's, with the other columns held at their averages. The band holds {LEVEL} of the posterior, the range "
         f"of fits that the data leave plausible. The grey bars show where the data lie.{levels}",
     )
@@ -75,7 +75,9 @@ def _how_scored(found: Findings) -> str:
     data = found.data
     folds = found.best.held_out.folds
     how = f"the rows were dealt into {folds} folds, and each was predicted from the others"
-    if data.groups is not None:
+    if folds == len(found.studied.y):
+        how = "each row was predicted from all the others"
+    elif data.groups is not None:
         how = f"whole groups were dealt into {folds} folds, and each was predicted from the others"
     elif data.time is not None:
         how = f"the later rows were forecast in {folds} stretches, each from all that came before it"

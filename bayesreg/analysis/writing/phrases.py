@@ -118,7 +118,7 @@ def higher_or_lower(change: Interval, data: Data) -> str:
 def effect_of(influence: Influence, found: Findings) -> str:
     """One column's effect, in the user's units."""
     column = influence.column
-    data = found.best.fit.data
+    data = found.explaining.fit.data
     target = target_of(found)
     start, end = start_and_end(influence)
     change = higher_or_lower(influence.change, data)

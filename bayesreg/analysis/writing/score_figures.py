@@ -110,11 +110,14 @@ def _from_arviz(plot: Callable[..., Any], *arguments: Any, **options: Any) -> Ax
 def simulated_targets(calibration: Calibration, response: str, discrete: bool) -> Axes:
     from arviz_plots import plot_ppc_dist
 
-    sizes = calibration.simulated["posterior_predictive"].sizes
-    kind = "kde" if sizes["obs"] >= 20 and not discrete else "ecdf"
+    draws, rows = calibration.simulated.shape
+    groups = {
+        "observed_data": xr.Dataset({"y": ("obs", calibration.targets)}),
+        "posterior_predictive": xr.Dataset({"y": ((*SAMPLE_DIMS, "obs"), calibration.simulated[None])}),
+    }
+    kind = "kde" if rows >= 20 and not discrete else "ecdf"
     visuals = {"predictive_dist": {"color": POSTERIOR, "alpha": 0.25, "width": 1}, "title": False, "remove_axis": False}
-    options = {"num_samples": sizes["chain"] * sizes["draw"], "kind": kind, "visuals": visuals}
-    axes = _from_arviz(plot_ppc_dist, calibration.simulated, **options)
+    axes = _from_arviz(plot_ppc_dist, xr.DataTree.from_dict(groups), num_samples=draws, kind=kind, visuals=visuals)
     axes.plot([], [], color=INK, label="observed")
     axes.plot([], [], color=POSTERIOR, alpha=0.4, label="simulated from the posterior")
     with styled():

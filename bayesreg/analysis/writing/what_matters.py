@@ -19,7 +19,7 @@ UNSURE = 0.7  # an effect's size is unsure if its interval reaches below this sh
 
 def columns_that_matter(found: Findings) -> list[str]:
     lines = [line for model in found.priors[:1] for line in _unpenalized(model, found)]
-    already = {unshrunk.column for unshrunk in found.best.unshrunk} if lines else set()
+    already = {unshrunk.column for unshrunk in found.explaining.unshrunk} if lines else set()
     clear = [influence for influence in found.important if influence.column not in already]
     shown = clear[:MOST_EFFECTS]
     lines += [f"**{literal(influence.column.name)}:** {effect_of(influence, found)}." for influence in shown]
@@ -45,7 +45,7 @@ def _the_rest(found: Findings, clear: list[Influence]) -> str:
     sentences = []
     if smaller:
         sentences.append(f"Smaller but clear: {names_of(smaller, 4)}.")
-    others = total - len({*(one.column for one in found.important), *(one.column for one in found.best.unshrunk)})
+    others = total - len({*(one.column for one in found.important), *(one.column for one in found.explaining.unshrunk)})
     if others and total == len(found.influences):
         which = "The other column has" if others == 1 else f"The other {others} have"
         sentences.append(f"{which} no clear effect.")
@@ -83,7 +83,7 @@ def _small_model(found: Findings) -> str:
 def _unpenalized(model: Model, found: Findings) -> list[str]:
     """By the first model that was asked for, since that is the estimate which the user set up."""
     lines = []
-    under_best = {unshrunk.name: unshrunk for unshrunk in found.best.unshrunk}
+    as_explained = {unshrunk.name: unshrunk for unshrunk in found.explaining.unshrunk}
     for unshrunk in model.unshrunk[:MOST_EFFECTS]:
         line = (
             f"**{literal(unshrunk.name)}** (unpenalized): by {literal(model.name)}, {name(found.data.target)} is "
@@ -91,9 +91,9 @@ def _unpenalized(model: Model, found: Findings) -> list[str]:
         )
         if model.fit.design.plain.stop:
             line += f" {_pull_of_the_others(unshrunk, model.fit.data)}"
-        if found.best is not model and unshrunk.name in under_best:
-            estimate = with_interval(*in_user_terms(under_best[unshrunk.name].estimate, found.best.fit.data))
-            line += f" By {literal(found.best.name)}, it is {estimate}."
+        if found.explaining is not model and unshrunk.name in as_explained:
+            estimate = with_interval(*in_user_terms(as_explained[unshrunk.name].estimate, found.explaining.fit.data))
+            line += f" By {literal(found.explaining.name)}, it is {estimate}."
         lines.append(line)
     return lines
 

@@ -1,6 +1,8 @@
 """A model's log density and its gradient, compiled, in the two forms that nutpie can sample."""
 
 from dataclasses import dataclass
+from inspect import getsource
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -8,6 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph import clone_replace
+from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, hash_from_pickle_dump
 
 from bayesreg.common.arrays import Array
 from bayesreg.engines.compiled import compile_function
@@ -65,24 +68,36 @@ class CompiledDensity:
         return self._callback
 
 
-def _as_callback(function: Any, arguments: dict[str, Array], record: Any) -> Any:
+def _as_callback(function: Any, arguments: dict[str, Array], record: np.dtype) -> Any:
+    """It takes seconds to compile, so it is kept on disk beside `function`, under a key that extends that one's."""
+    import nutpie
     from nutpie.compile_pymc import make_extraction_fn
 
-    evaluate = make_extraction_fn(function, arguments, list(arguments), record)
+    # nutpie compiles the arrays that it is shown into the code, though only their types matter. No data belong there.
+    blanks = {name: np.zeros((1,) * value.ndim, value.dtype) for name, value in arguments.items()}
+    evaluate = make_extraction_fn(function, blanks, list(blanks), record)
+    # As a global, because numba's cache would take a closure's variables for new ones in each process.
+    logp = FunctionType(_logp.__code__, globals() | {"_evaluate": evaluate})
+    key = CACHED_SRC_FUNCTIONS.get(function.py_func)
+    if key is not None:
+        CACHED_SRC_FUNCTIONS[logp] = hash_from_pickle_dump([key, str(record), nutpie.__version__, getsource(_logp)])
+    return numba.cfunc(LOGP, cache=key is not None)(logp)
 
-    def logp(size: int, position: Any, gradient: Any, value: Any, addresses: Any) -> int:
-        try:
-            outputs = evaluate(numba.carray(position, (size,)), addresses)
-        except Exception:
-            return FAILED
-        value[0] = outputs[0].item()
-        finite = np.isfinite(value[0])
-        for index in range(size):
-            gradient[index] = outputs[1][index]
-            finite &= np.isfinite(gradient[index])
-        return FINE if finite else NOT_FINITE
 
-    return numba.cfunc(LOGP)(logp)
+_evaluate: Any  # each copy of `_logp` is given its own
+
+
+def _logp(size: int, position: Any, gradient: Any, value: Any, addresses: Any) -> int:
+    try:
+        outputs = _evaluate(numba.carray(position, (size,)), addresses)  # noqa: F821
+    except Exception:
+        return FAILED
+    value[0] = outputs[0].item()
+    finite = np.isfinite(value[0])
+    for index in range(size):
+        gradient[index] = outputs[1][index]
+        finite &= np.isfinite(gradient[index])
+    return FINE if finite else NOT_FINITE
 
 
 def _keep_position(size: int, size_kept: int, position: Any, kept: Any, addresses: Any) -> int:
@@ -130,7 +145,7 @@ class Density:
         )
 
     def called_natively(self, centre: Array) -> Any:
-        """For nutpie, on every core and with no Python between its steps. That takes a second to compile."""
+        """For nutpie, on every core and with no Python between its steps. It is compiled once for each model."""
         from nutpie.compile_pymc import CompiledPyMCModel, make_user_data
 
         arguments = {f"argument_{place}": argument for place, argument in enumerate(self.arguments)}

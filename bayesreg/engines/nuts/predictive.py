@@ -11,6 +11,7 @@ from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph import graph_replace
 
 from bayesreg.common.arrays import Array, Indices
+from bayesreg.engines.nuts.likelihood import log_likelihood
 from bayesreg.engines.nuts.templates import COMPILING, Compilations, Template
 from bayesreg.predictions.base import Predictive
 from bayesreg.terms.dependence import NEW_GROUP
@@ -53,7 +54,7 @@ class GraphPredictive(Predictive):
     numbers: list[Array]  # all else that it reads from the model, such as the training targets' mean
     draws: dict[str, Array]  # of each free variable, along its first axis
     counts: bool
-    binary: bool
+    bernoulli: bool
     new_group: int = 0  # the number that stands for a group which the training rows lack
 
     @classmethod
@@ -73,15 +74,19 @@ class GraphPredictive(Predictive):
             # The likelihood is added last, so that the numbers are the model's alone and owe nothing to PyMC's version.
             template, numbers = Template.of([X, y, group, *free.values()], [mu, target])
             mu, target = template.outputs
-            template = replace(template, outputs=[mu, pm.logp(target, y), target])
+            template = replace(template, outputs=[mu, log_likelihood(target, y), target])
         free_draws = {variable.name: draws[variable.name] for variable in free}
         counts = model["y"].dtype in pm.vartypes.discrete_types
-        binary = isinstance(model["y"].owner.op, pm.Bernoulli)
-        return cls(PREDICTORS[template], numbers, free_draws, counts, binary, new_group)
+        bernoulli = isinstance(model["y"].owner.op, pm.Bernoulli)
+        return cls(PREDICTORS[template], numbers, free_draws, counts, bernoulli, new_group)
 
     @property
     def discrete(self) -> bool:
         return self.counts
+
+    @property
+    def binary(self) -> bool:
+        return self.bernoulli
 
     def __len__(self) -> int:
         return len(next(iter(self.draws.values())))

@@ -12,9 +12,13 @@ from bayesreg.common.arrays import Array
 from bayesreg.engines.nuts import sampling
 from bayesreg.engines.nuts.contract import kept_names
 from bayesreg.engines.nuts.density import CompiledDensity, Density
+from bayesreg.engines.nuts.likelihood import log_likelihood
 from bayesreg.engines.nuts.templates import COMPILING, Compilations, Template
 
 DENSITIES = Compilations(CompiledDensity)
+# The warm-up also learns how the variables are correlated, which saves up to half of the steps.
+CORRELATED = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2}
+MOST_CORRELATED = 50  # variables: for more, that would cost more than it saves
 LEVEL_GROUND = 1e-3  # the largest slope, per posterior sd, at which a climb has reached a peak
 
 
@@ -45,7 +49,7 @@ class Program:
             observed = pytensor.shared(pm.pytensorf.extract_obs_data(model.rvs_to_values[model["y"]]))
             of_any_length = change_dist_size(model["y"], (observed.shape[0],))
             target, *kept = model.replace_rvs_by_values([of_any_length, *(model[name] for name in self.names)])
-            logp = log_prior + pm.logp(target, observed).sum()
+            logp = log_prior + log_likelihood(target, observed).sum()
             return Template.of(model.value_vars, [logp, *kept])
 
     def density(self, jacobian: bool = True) -> Density:
@@ -56,7 +60,9 @@ class Program:
         """`quick` is for one fit among many: one core, a short warm-up and no second try."""
         density = self.density()
         centre = np.concatenate([value.ravel() for value in self.start])
-        settings: dict[str, Any] = {"tune": 300, "cores": 1} if quick else {"tune": 1000}
+        settings: dict[str, Any] = {"tune": 300, "cores": 1} if quick else {"tune": 400}
+        if len(centre) <= MOST_CORRELATED:
+            settings |= CORRELATED
         tree = sampling.run(density.called_natively(centre), draws, chains, rng, retry=not quick, **settings)
         positions = tree.posterior["position"].values
         variables = dict(zip(self.names, density.kept_at(positions), strict=True))
