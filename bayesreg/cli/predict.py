@@ -18,7 +18,6 @@ from bayesreg.common.arrays import chunks
 from bayesreg.common.errors import require_probability
 from bayesreg.common.parallel import progress
 from bayesreg.saving.loading import load
-from bayesreg.tables.columns import encode
 
 # The columns of a prediction that count something to beware of, and what is said of the rows that have any.
 CAUTIONS = {
@@ -36,13 +35,14 @@ def predict(arguments: Namespace) -> None:
     categories = [column.name for column in fit.design.columns if column.kind == "category"]
     table = read_file(arguments, text=categories, keep_empty_rows=True)
     with about(arguments.file):
-        values, index = encode(fit.design.columns, table)
+        values, index, weights = fit.encode(table)
 
     say(f'Predicting "{fit.data.target}" from {path}.')
     flagged: Counter[str] = Counter()
     with progress("Predicting", len(values)) as bar:
         for rows in chunks(len(values), 50):
-            predictions = fit.predict_encoded(values[rows], index[rows], arguments.prob)
+            own_weights = None if weights is None else weights[rows]
+            predictions = fit.predict_encoded(values[rows], index[rows], arguments.prob, own_weights)
             if rows.start == 0:
                 print(",".join(predictions.columns))
             sys.stdout.write(_csv_rows(predictions))

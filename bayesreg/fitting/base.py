@@ -164,12 +164,14 @@ class BaseFit(ABC):
         """Predict new rows, in the target's own units.
 
         A row of a known group gets that group's effect, and one of a new group the spread between groups. A row after
-        the end of a series starts from the last residual. A missing cell or an unseen level widens the interval.
+        the end of a series starts from the last residual. A missing cell or an unseen level widens the posterior's
+        interval.
 
         Args:
             X: A table with the training columns. A frame's are matched by name.
             prob: The level of the equal-tailed intervals.
-            weights: The new rows' known precisions, for a fit that had weights. The default is 1.
+            weights: The new rows' known precisions. By default they come from the column that the fit took its own
+                from. A row that has none above 0 there has a weight of 1.
 
         Returns:
             A row for each input row. `mean`, `sd`, `lower` and `upper` describe a new target, noise included.
@@ -185,10 +187,17 @@ class BaseFit(ABC):
             >>> print(len(predictions), inside.mean() > 0.8)
             42 True
         """
-        values, index = encode(self.design.columns, X)
-        if weights is not None:
-            weights = _checked_weights(weights, len(values))
+        values, index, own_weights = self.encode(X)
+        weights = own_weights if weights is None else _checked_weights(weights, len(values))
         return self.predict_encoded(values, index, prob, weights)
+
+    def encode(self, X: Any) -> tuple[Array, pd.Index, Array | None]:
+        """New rows as values, their index, and their weights if the fit took its own from a column."""
+        if self.data.weight_column is None:
+            return *encode(self.design.columns, X), None
+        cells, index = encode([*self.design.columns, self.data.weight_column], X)
+        given = cells[:, -1]
+        return cells[:, :-1], index, np.where(given > 0, given, 1.0)
 
     def predict_encoded(
         self, values: Array, index: pd.Index, prob: float, weights: Array | None = None

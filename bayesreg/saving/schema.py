@@ -46,6 +46,7 @@ class Entry(NamedTuple):
 
 _TABLE = (
     "columns target left_out rows_dropped notes logged weights groups time found numbered why_dropped coded suspects"
+    " weight_column"
 )
 
 SCHEMA = {

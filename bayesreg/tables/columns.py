@@ -16,7 +16,7 @@ from bayesreg.tables.data import Column, Data
 from bayesreg.tables.inputs import Table, as_table, as_target
 from bayesreg.tables.levels import encode_levels
 from bayesreg.tables.names import is_numbered, match_names
-from bayesreg.tables.roles import Missing, Roles, read_weights
+from bayesreg.tables.roles import Missing, Roles, read_weights, weight_column
 from bayesreg.tables.screening import is_constant, screened
 from bayesreg.tables.structure import with_structure
 from bayesreg.tables.suspects import without_suspects
@@ -123,6 +123,7 @@ def _usable_rows(table: Table, y: Any, weights: Any, missing: Missing) -> tuple[
         rows_dropped=len(usable) - len(rows),
         notes=tuple(notes),
         weights=None if precisions is None else precisions[rows],
+        weight_column=weight_column(weights, table),
         numbered=is_numbered(table.index),
         why_dropped=why_dropped,
         coded=coded,

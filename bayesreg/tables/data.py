@@ -64,6 +64,7 @@ class Data:
     why_dropped: dict[str, int] = field(default_factory=dict)  # "copy", "suspect", "time" or "weight" -> rows
     coded: tuple[Coded, ...] = ()  # codes that were taken for missing cells
     suspects: tuple[Suspect, ...] = ()
+    weight_column: Column | None = None  # where the input held the weights, if it did. It is not among `columns`
 
     @property
     def size(self) -> int:

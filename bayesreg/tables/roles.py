@@ -102,6 +102,14 @@ def read_weights(weights: Any, table: Table, needed: Mask) -> Array:
     return values
 
 
+def weight_column(weights: Any, table: Table) -> Column | None:
+    """The column that `weights` names, if it is a name, so that new rows can give theirs in the same way."""
+    if not isinstance(weights, str):
+        return None
+    name = find_column(table.names, weights)
+    return Column(name, "number", position=table.names.index(name), width=table.width, predictor=False)
+
+
 def _worth_a_look(table: Table, taken: set[int]) -> list[int]:
     """Of the columns that are no predictors, a few that may be the groups or the time, or show which column is."""
     spare = {position: name for position, name in enumerate(table.names) if position not in taken}

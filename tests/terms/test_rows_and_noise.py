@@ -1,5 +1,7 @@
 """What groups, time, weights and the noise models do to estimates and predictions."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from sklearn.linear_model import Lasso
 from support import simulate, standardised
 
 import bayesreg as br
+from bayesreg.cli.main import main
 from bayesreg.tables.columns import encode
 
 
@@ -113,3 +116,22 @@ def test_intervals_are_the_quantiles_of_simulated_rows(visits, noise, role):
     predictions = fit.predict(new)
     np.testing.assert_allclose((simulated < predictions["lower"].to_numpy()).mean(axis=0), 0.05, atol=0.008)
     np.testing.assert_allclose((simulated < predictions["upper"].to_numpy()).mean(axis=0), 0.95, atol=0.008)
+
+
+def test_new_rows_take_their_weights_from_the_column_that_the_fit_did(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"people": rng.uniform(100, 10_000, 300), "x": rng.normal(size=300)})
+    y = X["x"] + rng.normal(0, 50 / np.sqrt(X["people"]))
+    new = pd.DataFrame({"People": [100, 10_000, np.nan], "x": 0.0})
+    fit = br.Regression().fit(X, y, weights="people")
+    expected = pytest.approx([5, 0.5, 50], rel=0.15)
+    assert fit.predict(new)["sd"].tolist() == expected
+    assert fit.predict(new.to_numpy())["sd"].tolist() == expected
+    assert fit.predict(new.iloc[0])["sd"].item() == pytest.approx(5, rel=0.15)
+    assert fit.predict(new[["x"]], weights=[100, 10_000, 1])["sd"].tolist() == expected
+    assert fit.predict(new[["x"]])["sd"].tolist() == pytest.approx([50] * 3, rel=0.15)
+
+    fit.save(tmp_path / "fit.nc")
+    new.to_csv(tmp_path / "new.csv", index=False)
+    assert main(["predict", str(tmp_path / "fit.nc"), str(tmp_path / "new.csv")]) == 0
+    assert pd.read_csv(io.StringIO(capsys.readouterr().out))["sd"].tolist() == expected
