@@ -1,10 +1,12 @@
 """What the columns do to the target in one fit: which matter, in which direction, and by how much."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from bayesreg.analysis.options import PROB
 from bayesreg.common.arrays import Array, subsample
@@ -15,6 +17,7 @@ from bayesreg.tables.data import Column
 
 MOST_COLUMNS = 30
 MOST_ROWS = 2000
+ROWS_FOR_LEVELS = 20_000
 DRAWS = 2000
 QUANTILES = np.linspace(0.05, 0.95, 19)  # an effect is described where the data lie
 # Shares of an effect's range.
@@ -87,6 +90,9 @@ def influences(fit: BaseFit, importance: pd.DataFrame) -> list[Influence]:
         draws = grid.effects(predictive)
         shape, first, last = _shape(column, grid.values, draws)
         change = Interval.of(draws[:, last] - draws[:, first])
+        clear = change.excludes_zero
+        if clear and shape == "levels" and len(grid.values) > 2:
+            clear = _levels_differ(fit, grid, draws)
         influence = Influence(
             column,
             Interval(size["mean"], size["lower"], size["upper"]),
@@ -94,7 +100,7 @@ def influences(fit: BaseFit, importance: pd.DataFrame) -> list[Influence]:
             start=float(grid.values[first]),
             end=float(grid.values[last]),
             change=change,
-            matters=bool(size["mean"] >= least) and (change.excludes_zero or index in partners),
+            matters=bool(size["mean"] >= least) and (clear or index in partners),
             partner=partners.get(index),
             twins=_twins(scores, index, fit.design.columns),
             effect=fit.effect(column.name, PROB),
@@ -133,6 +139,25 @@ def _shape(column: Column, x: Array, draws: Array) -> tuple[Shape, int, int]:
             return "wave", lowest, highest
         return "peak" if highest in inside else "dip", lowest, highest
     return "curve", 0, -1
+
+
+def _levels_differ(fit: BaseFit, grid: Grid, draws: Array) -> bool:
+    """Among many levels, the highest and the lowest stand apart by chance alone.
+
+    So their gap must be clear even as the largest of all pairs. Or else the levels must differ as a whole, in what the
+    other columns leave of the target.
+    """
+    effects = draws.mean(axis=0)
+    gap = draws[:, effects.argmax()] - draws[:, effects.argmin()]
+    pairs = math.comb(len(effects), 2)
+    if gap.mean() > stats.norm.isf((1 - PROB) / 2 / pairs) * gap.std():
+        return True
+    data = fit.data.take(subsample(len(fit.data.y), ROWS_FOR_LEVELS))
+    residuals = data.y - fit.predictive.expected(fit.design.rows_of(data))
+    codes = data.values[:, grid.index]
+    by_level = [residuals[codes == code] + effect for code, effect in zip(grid.values, effects, strict=True)]
+    by_level = [left for left in by_level if len(left)]
+    return len(by_level) > 1 and bool(stats.kruskal(*by_level).pvalue < 1 - PROB)
 
 
 def _partners(fit: BaseFit, least: float) -> dict[int, str]:

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesreg.analysis.options import PROB
-from bayesreg.common.arrays import Array
+from bayesreg.common.arrays import Array, quantiles
 from bayesreg.fitting.fit import Fit
 from bayesreg.studies.ensemble.decompose import decompose
 from bayesreg.studies.ensemble.problems import Resampling
@@ -60,7 +60,7 @@ def strength(fit: Fit, seed: int, in_depth: bool) -> Strength | None:
 
 def _weights(fit: Fit, w: Array) -> pd.DataFrame:
     plain = fit.design.plain
-    ends = np.quantile(w, [(1 - PROB) / 2, 0.25, 0.75, (1 + PROB) / 2], axis=0)
+    ends = quantiles(w, np.array([(1 - PROB) / 2, 0.25, 0.75, (1 + PROB) / 2]))
     table = pd.DataFrame(ends.T, index=fit.design.names[plain], columns=["lower", "quarter", "three_quarters", "upper"])
     return table.assign(mean=w.mean(axis=0), map=fit.map.w[plain] if fit.map else np.nan)
 

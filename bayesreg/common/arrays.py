@@ -28,3 +28,16 @@ def subsample(rows: int, most: int, seed: int = 0) -> Indices:
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
+def quantiles(draws: Array, levels: Array) -> Array:
+    """np.quantile(draws, levels, axis=0), several times quicker: a plain sort runs in SIMD."""
+    places = np.asarray(levels) * (len(draws) - 1)
+    below = np.floor(places).astype(np.intp)
+    above = np.ceil(places).astype(np.intp)
+    found = np.empty((len(places), draws.shape[1]))
+    for some in chunks(draws.shape[1], 8 * len(draws)):
+        ordered = draws[:, some].T.copy()
+        ordered.sort()
+        found[:, some] = (ordered[:, below] + (places - below) * (ordered[:, above] - ordered[:, below])).T
+    return found

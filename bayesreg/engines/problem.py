@@ -5,28 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.linalg import lapack, null_space, qr
 
-from bayesreg.common.arrays import Array, chunks
+from bayesreg.common.arrays import Array
 from bayesreg.common.hyperpriors import WIDE
+from bayesreg.engines.factoring import factor
 
 if TYPE_CHECKING:  # loading the priors loads numba, which the exact engine does not need
     from bayesreg.priors.base import Prior
-
-RANK_TOLERANCE = 1e-12
-
-
-def _svd(A: Array) -> tuple[Array, Array, Array, int]:
-    """U, d, V' and the rank. Where columns differ hugely in size, Jacobi's method keeps the small ones' directions."""
-    U, d, directions = np.linalg.svd(A, full_matrices=False)
-    norms = np.linalg.norm(A, axis=0)
-    if d[-1] > 1e-6 * d[0] or norms.max() <= 1e4 * norms[norms > 0].min(initial=np.inf):
-        return U, d, directions, int((d > RANK_TOLERANCE * d[0]).sum())
-    wide = A.shape[0] < A.shape[1]
-    d, left, right, work, *_ = lapack.dgejsv(A.T if wide else A, joba=2)
-    rank = np.linalg.matrix_rank(A / np.maximum(norms, 1e-30 * norms.max()), rtol=RANK_TOLERANCE)
-    U, V = (right, left) if wide else (left, right)
-    return U, d * work[0] / work[1], V.T, min(int(rank), int((d > 0).sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +30,16 @@ class Reduced:
 
     @classmethod
     def of(cls, X: Array, y: Array, intercept: bool) -> "Reduced":
-        """X must be centred where there is an intercept. QR first, as normal equations would square cond(X)."""
-        (rows, columns), y_mean = X.shape, float(y.mean())
-        centred = y - y_mean * intercept
-        factor = np.empty((0, columns + 1))
-        for block in chunks(rows, min(columns, 128)):
-            factor = np.vstack([factor, np.column_stack([X[block], centred[block]])])
-            if len(factor) > 2 * columns:
-                factor = qr(factor, mode="raw", check_finite=False)[1]
-        U, d, directions, rank = _svd(factor[:, :-1])
-        rank = min(rank, rows - intercept)
-        z = U[:, :rank].T @ factor[:, -1]
-        rss = float(np.sum((factor[:, -1] - U[:, :rank] @ z) ** 2)) if rank < rows - intercept else 0.0
+        """X must be centred where there is an intercept."""
+        rows = len(X)
+        y_mean = float(y.mean())
+        d, directions, z, rss = factor(X, y - y_mean * intercept, highest_rank=rows - intercept)
         squares = float(d @ d) / rows
         variance = squares if intercept else float(X.var(axis=0).sum())
         if variance <= 1e-24 * squares:  # nothing but constants
             variance = squares or 1.0
         y_sd = float(y.std()) or abs(y_mean) or 1.0  # a fold's targets can all be equal
-        return cls(d[:rank], directions[:rank], z, rss, rows, intercept, y_mean, y_sd, variance)
+        return cls(d, directions, z, rss, rows, intercept, y_mean, y_sd, variance)
 
     @property
     def columns(self) -> int:
@@ -86,7 +63,7 @@ class Reduced:
     @cached_property
     def unseen_directions(self) -> Array:
         """The rows that complete `directions` to an orthonormal basis."""
-        return null_space(self.directions).T if len(self.d) else np.eye(self.columns)
+        return np.linalg.qr(self.directions.T, mode="complete").Q[:, len(self.d) :].T
 
     @property
     def rounding_noise(self) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayesreg.common.arrays import Array
+from bayesreg.common.arrays import Array, quantiles
 from bayesreg.common.errors import require_probability
 from bayesreg.predictions.base import equal_tails
 
@@ -13,7 +13,7 @@ SUMMARY = ["mean", "sd", "lower", "upper"]
 def summarise(draws: Array, prob: float) -> Array:
     """(quantities, SUMMARY), from (draws, quantities). The interval is equal-tailed."""
     require_probability("prob", prob)
-    lower, upper = np.quantile(draws, equal_tails(prob), axis=0)
+    lower, upper = quantiles(draws, equal_tails(prob))
     return np.column_stack([draws.mean(axis=0), draws.std(axis=0), lower, upper])
 
 

@@ -124,7 +124,11 @@ class Grid:
             return predictive.others["group_effect"][..., 0]
         cells = np.full((len(self.values), len(design.columns)), np.nan)
         cells[:, self.index] = self.values
+        own = self._own_features
+        features = design.matrix(cells)[:, own]
+        if isinstance(predictive, LinearPredictive):
+            return predictive.w[:, own] @ (features - design.average_row[own]).T
         X = np.tile(design.average_row, (len(self.values) + 1, 1))
-        X[1:, self._own_features] = design.matrix(cells)[:, self._own_features]
+        X[1:, own] = features
         means = predictive.means(Rows(X))
         return means[:, 1:] - means[:, :1]

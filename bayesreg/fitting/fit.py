@@ -137,9 +137,9 @@ class Fit(BaseFit):
         data = self.data.take(subsample(len(self.data.y), ROWS_FOR_GAPS))
         rows = self.design.rows_of(data)
         model = self.as_modelled
-        residuals = data.y - model.moments(rows)[0]
-        _, sd, variance = model.moments(as_if_complete(self.design, rows))
-        return Gaps.learn(self.design, rows, model.w.mean(axis=0), residuals, sd**2 - variance)
+        residuals = data.y - model.expected(rows)
+        noise = model.noise_variance(as_if_complete(self.design, rows))
+        return Gaps.learn(self.design, rows, model.w.mean(axis=0), residuals, noise)
 
     @cached_property
     def profile(self) -> Profile:

@@ -69,7 +69,10 @@ class LinearPredictive(Predictive):
     # Each draw's view of each row.
 
     def means(self, rows: Rows) -> Array:
-        means = np.column_stack([self.w, self.intercept]) @ np.vstack([rows.X.T, np.ones(len(rows))])
+        if len(rows) > self.w.shape[1]:  # copying the weights then costs less than a second pass over the means
+            means = np.column_stack([self.w, self.intercept]) @ np.vstack([rows.X.T, np.ones(len(rows))])
+        else:
+            means = self.w @ rows.X.T + self.intercept[:, None]
         if rows.group is not None:
             known = rows.group != NEW_GROUP
             for term, feature in enumerate(self._group_features(rows).T):
@@ -149,7 +152,7 @@ class LinearPredictive(Predictive):
         draws = np.column_stack([self.intercept, self.w])
         deviations = np.subtract(draws, np.full(len(self), 1 / len(self)) @ draws, out=draws)
         deviations /= np.sqrt(len(self))
-        if len(self) <= 4 * draws.shape[1]:
+        if len(self) <= 2 * draws.shape[1]:
             return deviations
         # Cholesky is several times quicker than QR, and as good unless the covariance is nearly singular.
         covariance = deviations.T @ deviations
@@ -184,6 +187,16 @@ class LinearPredictive(Predictive):
             for average, values in zip(averages, (*variances, of_noise), strict=True):
                 average[part] = values.mean(axis=0)
         return Variances(*averages[:3]), averages[3]
+
+    def expected(self, rows: Rows) -> Array:
+        if rows.group is not None or rows.ahead is not None:
+            return self._mean_and_variance(rows)[0]
+        return self.intercept.mean() + rows.X @ self.w.mean(axis=0)
+
+    def noise_variance(self, rows: Rows) -> Array:
+        """What `moments` adds to the regression function's variance."""
+        average, of_noise = self._mean_variances(rows)
+        return average.lingering + of_noise
 
     def moments(self, rows: Rows) -> tuple[Array, Array, Array]:
         """The predictive mean and sd, and the variance of the regression function alone."""

@@ -5,6 +5,8 @@ from scipy.special import logsumexp
 from support import ERRORS, simulate, standardised
 
 import bayesreg as br
+from bayesreg.engines import factoring
+from bayesreg.engines.problem import Reduced
 
 
 @pytest.mark.parametrize("shape", [(5, 2), (8, 12)])
@@ -37,3 +39,24 @@ def test_the_grid_follows_a_sharp_posterior():
     X, y = simulate(200_000, 3, noise=0.01)
     sigma = br.Regression(br.Ridge(scale=1)).fit(X, y).draws("sigma")
     assert sigma.std() / sigma.mean() == pytest.approx(1 / np.sqrt(2 * 200_000), rel=0.06)
+
+
+@pytest.mark.parametrize("shape", [(900, 150), (150, 900), (3000, 70)])
+@pytest.mark.parametrize("oddity", ["none", "a copied column", "a near copy", "tiny units", "no noise"])
+def test_the_shortcut_for_large_designs_gives_the_factors_of_qr(shape, oddity, monkeypatch):
+    X, y = simulate(*shape)
+    if oddity in ("a copied column", "a near copy"):
+        X[:, 1] = X[:, 0] + (1e-8 * X[:, 1] if oddity == "a near copy" else 0)
+    if oddity == "tiny units":
+        X[:, 0] *= 1e-14
+    if oddity == "no noise":
+        y = X[:, :5].sum(axis=1)
+    X -= X.mean(axis=0)
+    ours = Reduced.of(X, y, intercept=True)
+    monkeypatch.setattr(factoring, "WORTH_A_SHORTCUT", np.inf)
+    expected = Reduced.of(X, y, intercept=True)
+    np.testing.assert_allclose(ours.d, expected.d, rtol=1e-9)
+    assert ours.rss == pytest.approx(expected.rss, rel=1e-9, abs=1e-18)
+    assert ours.exact_fit == expected.exact_fit
+    least_squares = [data.z / data.d @ data.directions for data in (ours, expected)]
+    np.testing.assert_allclose(*least_squares, rtol=1e-7, atol=1e-9)
