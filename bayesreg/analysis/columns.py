@@ -17,7 +17,6 @@ from bayesreg.tables.data import Column
 
 MOST_COLUMNS = 30
 MOST_ROWS = 2000
-ROWS_FOR_LEVELS = 20_000
 DRAWS = 2000
 QUANTILES = np.linspace(0.05, 0.95, 19)  # an effect is described where the data lie
 # Shares of an effect's range.
@@ -144,20 +143,23 @@ def _shape(column: Column, x: Array, draws: Array) -> tuple[Shape, int, int]:
 def _levels_differ(fit: BaseFit, grid: Grid, draws: Array) -> bool:
     """Among many levels, the highest and the lowest stand apart by chance alone.
 
-    So their gap must be clear even as the largest of all pairs. Or else the levels must differ as a whole, in what the
-    other columns leave of the target.
+    So their gap must be clear even as the largest of all pairs, or else the levels must differ as a whole. Where they
+    do not, each one's (mean / sd)² is a chi-squared times the share of its estimate that shrinking leaves.
     """
     effects = draws.mean(axis=0)
+    variances = draws.var(axis=0)
+    levels = len(effects)
     gap = draws[:, effects.argmax()] - draws[:, effects.argmin()]
-    pairs = math.comb(len(effects), 2)
-    if gap.mean() > stats.norm.isf((1 - PROB) / 2 / pairs) * gap.std():
+    if gap.mean() > stats.norm.isf((1 - PROB) / 2 / math.comb(levels, 2)) * gap.std():
         return True
-    data = fit.data.take(subsample(len(fit.data.y), ROWS_FOR_LEVELS))
-    residuals = data.y - fit.predictive.expected(fit.design.rows_of(data))
-    codes = data.values[:, grid.index]
-    by_level = [residuals[codes == code] + effect for code, effect in zip(grid.values, effects, strict=True)]
-    by_level = [left for left in by_level if len(left)]
-    return len(by_level) > 1 and bool(stats.kruskal(*by_level).pvalue < 1 - PROB)
+    share = 1.0
+    if isinstance(fit, Fit):
+        codes = fit.data.values[:, grid.index]
+        rows = np.array([np.sum(codes == code) for code in grid.values])
+        typical_weight = 1.0 if fit.data.weights is None else fit.data.weights.mean()
+        precisions = rows * typical_weight / np.mean(fit.predictive.sigma**2)
+        share = min(1.0, variances @ precisions / (levels - 1))
+    return bool(np.mean(effects**2 / variances) > share * stats.chi2.ppf(PROB, levels - 1) / (levels - 1))
 
 
 def _partners(fit: BaseFit, least: float) -> dict[int, str]:

@@ -60,10 +60,6 @@ class Predictive(ABC):
             ends[:, part] = np.quantile(self.means(rows[part]), equal_tails(prob), axis=0)
         return ends
 
-    def expected(self, rows: Rows) -> Array:
-        """The predictive mean alone."""
-        return self.moments(rows)[0]
-
     def halves(self, rows: Rows) -> tuple[Array, Array]:
         """The regression function's mean over each half of the draws, (2, rows), and its variance over all."""
         means = self.means(rows)

@@ -189,6 +189,7 @@ class LinearPredictive(Predictive):
         return Variances(*averages[:3]), averages[3]
 
     def expected(self, rows: Rows) -> Array:
+        """The predictive mean alone."""
         if rows.group is not None or rows.ahead is not None:
             return self._mean_and_variance(rows)[0]
         return self.intercept.mean() + rows.X @ self.w.mean(axis=0)
