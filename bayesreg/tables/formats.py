@@ -46,12 +46,11 @@ class Piece:
         """The rows as columns of these types, null where a cell is empty. None if any row or cell does not fit."""
         if self.text is None:
             return None
-        content = self.text.encode()
         schema = pa.schema((str(position), kind) for position, kind in enumerate(types))
         try:
             return pyarrow.csv.read_csv(
-                pa.BufferReader(content),
-                pyarrow.csv.ReadOptions(column_names=schema.names, block_size=len(content) + 1, use_threads=False),
+                pa.BufferReader(self.text.encode()),
+                pyarrow.csv.ReadOptions(column_names=schema.names),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     column_types=schema, null_values=[""], strings_can_be_null=True, decimal_point=decimal
