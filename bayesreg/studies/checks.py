@@ -57,7 +57,8 @@ def _log_likelihood(fit: Fit) -> Array:
     draws = fit.predictive
     rows = len(fit.data.y)
     if not fit.plain:
-        return np.sum([fit.log_likelihood(np.arange(rows)[part]).sum(axis=1) for part in chunks(rows, len(draws))], 0)
+        parts = [np.arange(rows)[part] for part in chunks(rows, len(draws))]
+        return np.sum([fit.log_likelihood(part).sum(axis=1) for part in parts], axis=0)
     data = fit.held.reduced
     squares = data.residual_squares(fit.held.whitened_weights(draws.w)) + rows * (draws.intercept - data.offset) ** 2
     return -rows * np.log(draws.sigma) - squares / (2 * draws.sigma**2)
@@ -72,9 +73,8 @@ def prior_sensitivity(fit: Fit) -> pd.DataFrame:
 
     totals = {"log_prior": _log_top_priors(fit), "log_likelihood": _log_likelihood(fit)}
     weights = {fit.design.names[index]: fit.draws("w")[..., index] for index in largest_effects([fit], MOST_VARIABLES)}
-    variables = {f"w[{name}]": draws for name, draws in weights.items()} | {
-        name: fit.draws(name) for name in fit.learned
-    }
+    variables = {f"w[{name}]": draws for name, draws in weights.items()}
+    variables |= {name: fit.draws(name) for name in fit.learned}
     groups = {
         group: xr.Dataset({"total": (SAMPLE_DIMS, values.reshape(fit.shape))}) for group, values in totals.items()
     }
@@ -82,7 +82,8 @@ def prior_sensitivity(fit: Fit) -> pd.DataFrame:
     tree = xr.DataTree.from_dict(groups)
     with warnings.catch_warnings(action="ignore"):
         found = {group: psense(tree, group=group)["all"].values for group in ("prior", "likelihood")}
-    return pd.DataFrame(found | {"feature": [*weights, *[""] * len(fit.learned)]}, index=list(variables))
+    features = list(weights) + [""] * len(fit.learned)
+    return pd.DataFrame(found | {"feature": features}, index=list(variables))
 
 
 def agreement(fit: Fit, reference: Sampled) -> pd.DataFrame:
@@ -99,9 +100,10 @@ def agreement(fit: Fit, reference: Sampled) -> pd.DataFrame:
         return values.mean(axis=(1, 2)), values.std(axis=(1, 2)), array_stats.mcse(values)
 
     mean, sd, error = summarise(fit.draws("w"), [fit.draws(name) for name in hyper])
-    theirs = summarise(fit.held.weights(reference.posterior["w"]), [reference.posterior[name] for name in hyper])
-    gap = mean - theirs[0]
-    columns = {"gap_in_sds": gap / theirs[1], "sd_ratio": sd / theirs[1], "z": gap / np.hypot(error, theirs[2])}
+    their_hyper = [reference.posterior[name] for name in hyper]
+    their_mean, their_sd, their_error = summarise(fit.held.weights(reference.posterior["w"]), their_hyper)
+    gap = mean - their_mean
+    columns = {"gap_in_sds": gap / their_sd, "sd_ratio": sd / their_sd, "z": gap / np.hypot(error, their_error)}
     return pd.DataFrame(columns, index=[*(f"w[{name}]" for name in fit.design.names), *hyper])
 
 

@@ -23,32 +23,50 @@ IMPOSSIBLE = -1e12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """What `compare` returns. `loo` has each model's scores by row."""
+    """What `compare` returns. Printed, it shows its verdict and its table.
+
+    Attributes:
+        ranking: The table, with how many independent rows, groups or blocks of time its standard errors rest on.
+        loo: Each model's scores by row, as a `Loo`.
+        unconverged: The models whose sampling cannot be trusted.
+        binned: The continuous models that were scored by the probability of the nearest whole number.
+        hopeless: The rows that no model gives a chance, in words.
+        refitted: The rows that importance sampling failed on, in words.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> comparison = br.compare({"all": br.Regression().fit(X, y), "age": br.Regression().fit(X[["age"]], y)})
+        >>> comparison.winner
+        'all'
+        >>> comparison.loo["all"].elpd.shape
+        (442,)
+    """
 
     ranking: Ranking
     loo: dict[str, Loo]
-    unconverged: list[str]  # models whose sampling cannot be trusted
-    binned: list[str]  # continuous models that were scored by the probability of the nearest whole number
-    hopeless: str  # the rows that no model gives a chance, in words
-    refitted: str  # the rows that importance sampling failed on, in words
+    unconverged: list[str]
+    binned: list[str]
+    hopeless: str
+    refitted: str
 
     @property
     def table(self) -> pd.DataFrame:
-        """Best first: each model's elpd and its gap to the best, with their standard errors."""
+        """The models, best first: `rank`, `elpd` with its `se`, and `elpd_diff` to the best with its `dse`."""
         return self.ranking.table
 
     @property
     def winner(self) -> str | None:
-        """None unless one model is clearly ahead of all the others."""
+        """The name of the model that is clearly ahead of all the others, or None."""
         return None if self.unconverged else self.ranking.winner
 
     @property
     def verdict(self) -> str:
-        sentences = [str(self.ranking)]
+        """Which model is best and how surely, in a few sentences."""
+        sentences = []
         if self.unconverged:
-            sentences.insert(
-                0, f"The sampling of {listing(self.unconverged)} has not converged, so this is provisional."
-            )
+            sentences.append(f"The sampling of {listing(self.unconverged)} has not converged, so this is provisional.")
+        sentences.append(str(self.ranking))
         if self.binned:
             sentences.append(
                 f"The target is discrete, so for {listing(self.binned)} the score is the probability of the nearest "
@@ -73,8 +91,8 @@ class Comparison:
 def compare(fits: Mapping[str, BaseFit]) -> Comparison:
     """Rank fits of one table by their log score on rows that were left out, in the target's own units.
 
-    Rows are left out one at a time. If any fit has groups or time, then for all the fits whole groups are left out,
-    or later rows are forecast from earlier ones.
+    Rows are left out one at a time. If any fit has groups or time, then for all the fits whole groups are left out
+    and scored jointly, or later rows are forecast from earlier ones.
 
     Args:
         fits: The fits, by name. They may differ in anything but their rows, even in whether the target is logged.
@@ -83,7 +101,11 @@ def compare(fits: Mapping[str, BaseFit]) -> Comparison:
         A `Comparison`, with `table`, `verdict`, `winner`, and `loo` by row.
 
     Example:
-        br.compare({"ridge": br.Regression().fit(X, y), "lasso": br.Regression(br.Lasso()).fit(X, y)}).verdict
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> fits = {"ridge": br.Regression(br.Ridge()).fit(X, y), "lasso": br.Regression(br.Lasso()).fit(X, y)}
+        >>> list(br.compare(fits).table.index.sort_values())
+        ['lasso', 'ridge']
     """
     _require_comparable(fits)
     table, unit = _most_dependent([fit.data for fit in fits.values()])
@@ -94,14 +116,15 @@ def compare(fits: Mapping[str, BaseFit]) -> Comparison:
 
     scores = pd.DataFrame({name: score.elpd for name, score in loo.items()})
     hopeless = (scores < IMPOSSIBLE).all(axis=1).to_numpy()
-    hopeless = hopeless & ~hopeless.all()
+    if hopeless.all():  # then nothing else is left to rank them by
+        hopeless = ~hopeless
     return Comparison(
         Ranking.of(scores, np.flatnonzero(~hopeless), shared.cluster, unit),
         loo,
         unconverged=[str(name) for name, fit in fits.items() if not fit.converged],
         binned=continuous if binned else [],
-        hopeless=name_rows(table, shared.rows[hopeless]),
-        refitted=name_rows(table, shared.unreliable),
+        hopeless=_name_rows(table, shared.rows[hopeless]),
+        refitted=_name_rows(table, shared.unreliable),
     )
 
 
@@ -134,7 +157,7 @@ def _most_dependent(tables: list[Data]) -> tuple[Data, Unit]:
     return tables[0], "row"
 
 
-def name_rows(data: Data, rows: Indices) -> str:
+def _name_rows(data: Data, rows: Indices) -> str:
     """Counted from 1 where the table has no labels of its own, as a file has not. Empty for no rows."""
     if not len(rows):
         return ""

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesreg.common.arrays import Array, Indices, generator
-from bayesreg.common.errors import require_probability
+from bayesreg.common.errors import InputError, require_probability
 from bayesreg.common.parallel import each
 from bayesreg.fitting.estimator import REFIT_DRAWS, Estimator, resolve_seed
-from bayesreg.predictions.base import covers
+from bayesreg.predictions.base import Predictive, covers
 from bayesreg.predictions.forecast import Forecast
 from bayesreg.predictions.log_target import in_own_units, summary_in_own_units
 from bayesreg.studies import splits
+from bayesreg.studies.loo.scores import draws_for_scoring
 from bayesreg.tables.data import Data
 
 # Gaps between the MAP and the posterior that are too small to matter: in log score a row, and in coverage.
@@ -25,17 +25,34 @@ SMALL_COVERAGE_GAP = 0.03
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """`rows` holds, for "posterior" and (where there is one) "map", each row's error, log_score, width and pit.
+    """What `cross_validate` returns.
 
-    They are in the target's own units, and for a new group or a later row where the table has groups or time.
+    The scores are in the target's own units, and for a new group or a later row where the table has groups or time.
+
+    Attributes:
+        rows: For "posterior" and, where there is one, "map": each row's `error`, `log_score`, `width` and `pit`.
+        prob: The level of the intervals.
+        folds: How many folds there were.
+        cluster: The group, the block of time or the row itself that each scored row belongs to.
+        baseline: The RMSE of predicting each fold by its training rows' mean target.
+        known_group: The same scores for new rows of groups that the fit has seen, or None without groups.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> held_out = br.cross_validate(br.Regression(), X, y, folds=5)
+        >>> list(held_out.rows["posterior"].columns)
+        ['error', 'log_score', 'width', 'pit']
+        >>> 0.4 < held_out.coverage("posterior", 0.5) < 0.6
+        True
     """
 
     rows: dict[str, pd.DataFrame]
     prob: float
     folds: int
-    cluster: Indices  # of each row
-    baseline: float  # the RMSE of predicting each fold by its training rows' mean target
-    known_group: "HeldOut | None" = None  # the same scores for new rows of groups that the fit has seen
+    cluster: Indices
+    baseline: float
+    known_group: "HeldOut | None" = None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -55,6 +72,7 @@ class HeldOut:
         return table
 
     def coverage(self, method: str, prob: float) -> float:
+        """The share of the rows that lie in the central interval of level `prob`, for "posterior" or "map"."""
         return float(self._covered(method, prob).mean())
 
     def chance_band(self, prob: Array) -> tuple[Array, Array]:
@@ -90,37 +108,40 @@ class HeldOut:
 def cross_validate(
     regression: Estimator[Any],
     X: Any,
-    y: Any = None,
+    y: Any,
     *,
     folds: int = 10,
     prob: float = 0.9,
-    seed: int = 0,
-    log_target: bool = False,
-    groups: str | None = "auto",
-    time: str | None = "auto",
-    weights: Any = None,
-    categorical: Sequence[str] = (),
+    seed: int | None = 0,
     **options: Any,
 ) -> HeldOut:
     """Score the posterior and the MAP on held-out rows. All that is learned is learned anew inside each fold.
 
     Args:
         regression: A `Regression` or a `CustomModel`.
-        X, y: The table, as for `fit`.
+        X: The predictors, as for `fit`.
+        y: The target, as for `fit`.
         folds: How many folds. They hold whole groups; a series is forecast forward, in at most 4 stretches.
         prob: The level of the intervals whose width and coverage are measured.
         seed: Sets the folds and the draws.
-        log_target: As for `fit`. The scores are still in the target's own units.
-        groups, time, weights, categorical: As for `fit`, as are the other options for reading the table.
+        options: How to read the table, as for `fit`: `groups`, `time`, `weights`, `categorical` and the rest. With
+            `log_target`, the scores are still in the target's own units.
 
     Returns:
         A `HeldOut`, with `table`, `baseline`, `map_misleads`, `rows`, and `known_group` where there are groups.
 
     Example:
-        br.cross_validate(br.Regression(br.Lasso()), X, y).table
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> held_out = br.cross_validate(br.Regression(br.Lasso()), X, y, folds=5)
+        >>> bool(held_out.table.loc["posterior", "rmse"] < held_out.baseline)
+        True
     """
-    roles = {"groups": groups, "time": time, "weights": weights, "categorical": categorical}
-    data = X if isinstance(X, Data) else regression.prepare(X, y, log_target=log_target, **roles, **options)
+    if not isinstance(regression, Estimator):
+        raise InputError(
+            f"cross_validate needs a br.Regression or a br.CustomModel, not a {type(regression).__name__}."
+        )
+    data = regression.prepare(X, y, **options)
     return held_out_scores(regression, data, folds=folds, prob=prob, seed=seed)
 
 
@@ -130,53 +151,59 @@ def held_out_scores(
     *,
     folds: int,
     prob: float,
-    seed: int,
+    seed: int | None,
     binned: bool = False,
     draws: int = REFIT_DRAWS,
 ) -> HeldOut:
     """`cross_validate` for encoded rows. `binned` scores probabilities of whole numbers, not densities."""
     require_probability("prob", prob)
     seed = resolve_seed(seed)
-    score = partial(_score_folds, model, data, prob, seed, binned, draws)
-    found = score(splits.folds(data, folds, seed))
+    study = _Study(model, data, prob, seed, binned, draws)
+    found = study.run(splits.folds(data, folds, seed))
     if data.groups is not None and (within := splits.folds_within_groups(data, folds, seed)):
-        return replace(found, known_group=score(within))
+        return replace(found, known_group=study.run(within))
     return found
 
 
-def _score_folds(
-    model: Estimator[Any], data: Data, prob: float, seed: int, binned: bool, draws: int, folds: Sequence[splits.Split]
-) -> HeldOut:
-    job = partial(_score_fold, model, data, prob, seed, binned, draws)
-    scores = list(each(job, folds, total=len(folds), label="Folds"))
-    tested = splits.tested(folds)
-    rows = {
-        method: pd.concat([fold[method] for fold in scores]).sort_index().set_axis(data.labels[tested])
-        for method in scores[0]
-        if all(method in fold for fold in scores)
-    }
-    y = in_own_units(data.y, data.logged)
-    squares = sum(np.sum((y[fold.test] - y[fold.training].mean()) ** 2) for fold in folds)
-    return HeldOut(rows, prob, len(folds), splits.clusters(data)[tested], baseline=np.sqrt(squares / len(tested)))
+@dataclass(frozen=True, eq=False)
+class _Study:
+    model: Estimator[Any]
+    data: Data
+    prob: float
+    seed: int
+    binned: bool
+    draws: int
 
+    def run(self, folds: Sequence[splits.Split]) -> HeldOut:
+        data = self.data
+        scores = list(each(self._score_fold, folds, total=len(folds), label="Folds"))
+        tested = splits.tested(folds)
+        rows = {
+            method: pd.concat([fold[method] for fold in scores]).sort_index().set_axis(data.labels[tested])
+            for method in scores[0]
+            if all(method in fold for fold in scores)
+        }
+        y = in_own_units(data.y, data.logged)
+        squares = sum(np.sum((y[fold.test] - y[fold.training].mean()) ** 2) for fold in folds)
+        baseline = float(np.sqrt(squares / len(tested)))
+        return HeldOut(rows, self.prob, len(folds), splits.clusters(data)[tested], baseline)
 
-def _score_fold(
-    model: Estimator[Any], data: Data, prob: float, seed: int, binned: bool, draws: int, fold: splits.Split
-) -> dict[str, pd.DataFrame]:
-    training, test = fold.parts(data)
-    fit = model.refit(training, seed, draws)
-    rows = fit.design.rows_of(test)
-    scores = {}
-    for method, source in {"map": fit.map, "posterior": fit}.items():
-        if source is None:
-            continue
-        if method == "map":  # as in `predict`, the MAP of a log target stands for a median
-            mean, _, lower, upper = in_own_units(source.predictive.summary(rows, prob), data.logged)
-        else:
-            mean, _, lower, upper = summary_in_own_units(source.predictive, rows, prob, data.logged)
-        rng = generator((seed, int(fold.test[0])))
-        log_score, pit = Forecast.of(source.predictive, rows).score(test.y, rng, logged=data.logged, binned=binned)
-        error = in_own_units(test.y, data.logged) - mean
-        columns = {"error": error, "log_score": log_score, "width": upper - lower, "pit": pit}
-        scores[method] = pd.DataFrame(columns, index=fold.test)
-    return scores
+    def _score_fold(self, fold: splits.Split) -> dict[str, pd.DataFrame]:
+        training, test = fold.parts(self.data)
+        fit = self.model.refit(training, self.seed, self.draws)
+        rows = fit.design.rows_of(test)
+
+        def scores(predictive: Predictive, summary: Array) -> pd.DataFrame:
+            mean, _, lower, upper = summary
+            forecast = Forecast.of(draws_for_scoring(predictive, len(rows)), rows)
+            rng = generator((self.seed, int(fold.test[0])))
+            log_score, pit = forecast.score(test.y, rng, logged=test.logged, binned=self.binned)
+            error = in_own_units(test.y, test.logged) - mean
+            return pd.DataFrame({"error": error, "log_score": log_score, "width": upper - lower, "pit": pit}, fold.test)
+
+        found = {}
+        if fit.map is not None:  # as in `predict`, the MAP of a log target stands for a median
+            plug_in = fit.map.predictive
+            found["map"] = scores(plug_in, in_own_units(plug_in.summary(rows, self.prob), test.logged))
+        found["posterior"] = scores(fit.predictive, summary_in_own_units(fit.predictive, rows, self.prob, test.logged))
+        return found

@@ -41,29 +41,30 @@ class Misfit:
 @dataclass(frozen=True, eq=False)
 class Residuals:
     fitted: Array
-    raw: Array
+    for_bends: Array  # in the target's units, unless the model expects outliers, which would hide a bend
     scores: Array  # standard normal if the noise model is right, whatever that model is
 
     @classmethod
     def of(cls, fit: BaseFit, data: Data) -> "Residuals":
-        predictive = fit.predictive.take(subsample(len(fit.predictive), DRAWS))
+        draws = subsample(len(fit.predictive), DRAWS)
         rows = fit.design.rows_of(data)
         if not (isinstance(fit, Fit) and fit.gaussian_noise):
-            return cls._from_probabilities(predictive, rows, data.y)
+            return cls._from_probabilities(fit.predictive.take(draws), rows, data.y)
         fitted = fit.predictive.moments(rows)[0]
         raw = data.y - fitted
         if fit.design.series:  # only what is new at each row is independent
             links = fit.design.series.links(data.values)
             carried, spread = carried_and_spread(float(np.median(fit.draws("rho"))), links.gaps)
             raw = (raw - carried * raw[links.previous]) / spread
-        noise = np.sqrt(np.mean(fit.predictive.take(subsample(len(fit.predictive), DRAWS)).noise_sd(rows) ** 2, axis=0))
-        return cls(fitted, raw, raw / noise)
+        noise = np.sqrt(np.mean(fit.predictive.take(draws).noise_sd(rows) ** 2, axis=0))
+        return cls(fitted, for_bends=raw, scores=raw / noise)
 
     @classmethod
     def _from_probabilities(cls, predictive: Predictive, rows: Rows, y: Array) -> "Residuals":
         fitted = predictive.means(rows).mean(axis=0)
         edge = 0.5 / len(predictive)
-        return cls(fitted, y - fitted, ndtri(np.clip(predictive.pit(rows, y), edge, 1 - edge)))
+        scores = ndtri(np.clip(predictive.pit(rows, y), edge, 1 - edge))
+        return cls(fitted, for_bends=scores, scores=scores)
 
 
 def can_check(fit: BaseFit) -> bool:
@@ -82,9 +83,7 @@ def misfits(fit: BaseFit) -> list[Misfit]:
     categories = {column.name for column in data.columns if column.kind == "category"}
     level = SIGNIFICANT / len(along)
 
-    # Outliers would hide a bend in the raw residuals of a model that expects them.
-    robust = not (isinstance(fit, Fit) and fit.gaussian_noise)
-    bent = residuals.scores if robust else residuals.raw
+    bent = residuals.for_bends
     curves = [_curve(name, x, bent, level) for name, x in along.items() if name not in categories]
     unevenness = [_uneven(name, x, residuals.scores, level) for name, x in along.items()]
     found = [*_largest(curves, 1), *_largest(unevenness, 1), *_shape(residuals.scores)]
@@ -109,8 +108,8 @@ def _binned(x: Array, residuals: Array) -> list[Array]:
     count = np.clip(len(z) // 10, 2, 6)
     cuts = np.unique(np.quantile(z, np.arange(1, count) / count))
     bins = np.digitize(z, cuts, right=True)
-    level = residuals - z * np.mean(z * residuals)
-    parts = [level[bins == k] for k in np.flatnonzero(np.bincount(bins) >= 5)]
+    detrended = residuals - z * np.mean(z * residuals)
+    parts = [detrended[bins == k] for k in np.flatnonzero(np.bincount(bins) >= 5)]
     return parts if all(np.ptp(part) for part in parts) else []
 
 

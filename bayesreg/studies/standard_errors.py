@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesreg.common.arrays import Array, Indices, chunks
+from bayesreg.common.errors import InputError
 from bayesreg.fitting.fit import Fit
 from bayesreg.predictions.base import normal_log_density
 from bayesreg.studies import splits
@@ -26,11 +27,17 @@ def standard_errors(fit: Fit) -> pd.DataFrame:
         fit: A `Regression`'s fit.
 
     Returns:
-        A row for each coefficient, with its posterior_sd and frequentist_se in the user's units.
+        A row for each coefficient, with its `posterior_sd` and `frequentist_se` in the user's units.
 
     Example:
-        br.standard_errors(br.Regression().fit(X, y))
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> errors = br.standard_errors(br.Regression().fit(X, y))
+        >>> errors.loc["bmi"].round(0).to_dict()
+        {'posterior_sd': 1.0, 'frequentist_se': 1.0}
     """
+    if not isinstance(fit, Fit):
+        raise InputError(f"standard_errors needs the fit of a br.Regression, not a {type(fit).__name__}.")
     coefficients = fit.coefficient_draws()
     cluster = splits.clusters(fit.data)
     rows = splits.whole_clusters(fit.data, MOST_ROWS, seed=0)

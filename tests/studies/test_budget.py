@@ -81,7 +81,7 @@ def test_fresh_rows_keep_ranges_levels_gaps_and_relations():
     X.loc[:99, "share"] = np.nan
     data = RIDGE.prepare(X, rng.normal(size=500))
     real = pd.DataFrame(data.values)
-    fresh = pd.DataFrame(Inputs.learn(data, 0).table(5000, rng).values)
+    fresh = pd.DataFrame(Inputs.learn(data).tables(1, 5000, rng)[0].values)
     assert (fresh.min() >= real.min()).all() and (fresh.max() <= real.max()).all()
     assert set(fresh[1]) <= set(real[1])
     assert fresh[0].isin(real[0]).mean() < 0.01
@@ -97,7 +97,7 @@ def test_a_wide_table_gets_rows_outside_its_own_span_unless_it_is_a_spectrum():
     rng = np.random.default_rng(0)
 
     def outside(X):
-        fresh = Inputs.learn(RIDGE.prepare(X, rng.normal(size=30)), 0).table(200, rng).values
+        fresh = Inputs.learn(RIDGE.prepare(X, rng.normal(size=30))).tables(1, 200, rng)[0].values
         return np.var(fresh - fresh @ np.linalg.pinv(X) @ X) / np.var(fresh)
 
     assert outside(rng.normal(size=(30, 90))) > 0.55  # of new rows, two thirds

@@ -127,3 +127,21 @@ def test_power_scaling_flags_a_prior_that_fights_the_data():
 
 def test_shrinkage_is_not_taken_for_a_bend():
     assert misfits(br.Regression(br.Ridge(lam=300)).fit(*simulate(300, 5))) == []
+
+
+def test_the_workflows_own_ladder_stops_where_the_table_is_too_wide_for_it():
+    assert list(br.workflow(*simulate(30, 600)).evidence.index) == ["linear"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X, y: br.cross_validate(br.Ridge(), X, y),
+        lambda X, y: br.choose_lam(br.Ridge(), X, y),
+        lambda X, y: br.bridge(br.Ridge(scale=1), X),
+        lambda X, y: br.standard_errors(br.Regression()),
+    ],
+)
+def test_a_study_says_what_it_needs(call):
+    with pytest.raises(br.InputError, match=r"needs .*a br\.Regression"):
+        call(*simulate(20, 2))

@@ -14,7 +14,7 @@ from bayesreg.common.arrays import Array, Mask
 from bayesreg.engines.map.others_held import independent_rows
 from bayesreg.fitting.block_training import HeldTraining
 from bayesreg.studies.budget.refits import HeldModel
-from bayesreg.studies.budget.rotated import Rotated, singular_vectors
+from bayesreg.studies.rotated import Rotated, singular_vectors
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ bootstrap would repeat old ones, which a model takes for evidence.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,8 +50,8 @@ class Inputs:
     persistence: Array  # each variable's correlation within a group, or from one time to the next
 
     @classmethod
-    def learn(cls, data: Data, seed: int) -> "Inputs":
-        some = splits.smaller_table(data, MOST_ROWS, seed)
+    def learn(cls, data: Data) -> "Inputs":
+        some = splits.smaller_table(data, MOST_ROWS, seed=0)
         if some.time is not None:
             some = some.take(np.argsort(some.values[:, some.time], kind="stable"))
         gappy = np.flatnonzero(np.isnan(some.values).any(axis=0))
@@ -64,7 +65,7 @@ class Inputs:
 
         # Rows that are not independent are built from normals, whose sums are normal too.
         gaussian = not splits.independent(data)
-        folds = splits.folds(some, 4, seed)
+        folds = splits.folds(some, 4, seed=0)
         margins = [Margin.learn(x, discrete=index in orders) for index, x in enumerate(variables.T)]
         copula = Copula.learn(scores_of(margins, variables), folds, gaussian)
 
@@ -77,26 +78,40 @@ class Inputs:
             margins = mixed
             copula = linear
         elif copula.blur < 1:
-            latents = copula.draw(LATENT_ROWS, np.random.default_rng(seed))
+            latents = copula.draw(LATENT_ROWS, np.random.default_rng(0))
             margins = [margin.for_latents(own) for margin, own in zip(margins, latents.T, strict=True)]
         return cls(data, gappy, orders, margins, copula, _persistence(copula.scores, some))
 
-    def table(self, rows: int, rng: np.random.Generator) -> Sample:
-        """A table to train on, with groups of the sizes that the real one has, or in order of time."""
+    def tables(self, count: int, rows: int, rng: np.random.Generator) -> list[Sample]:
+        """Tables to train on, with groups of the sizes that the real one has, or in order of time."""
+        groups = [self._groups(rows, rng) for _ in range(count)]
+        together = self._sample(np.vstack([self._latents(rows, group, rng) for group in groups]))
+        links = None
+        if self.data.time is not None:
+            order = np.arange(rows)
+            links = Links(order, np.roll(order, 1), np.where(order == 0, np.inf, 1.0))
+            together.values[:, self.data.time] = np.tile(np.linspace(*self._period, rows), count)
+        parts = zip(np.split(together.values, count), np.split(together.weights, count), groups, strict=True)
+        return [Sample(values, weights, group, links) for values, weights, group in parts]
+
+    def _groups(self, rows: int, rng: np.random.Generator) -> Indices | None:
+        if self.data.groups is None:
+            return None
+        sizes = rng.choice(self._group_sizes, rows)
+        return np.searchsorted(np.cumsum(sizes), np.arange(rows), side="right")
+
+    @cached_property
+    def _group_sizes(self) -> Indices:
+        return np.bincount(splits.clusters(self.data))
+
+    def _latents(self, rows: int, group: Indices | None, rng: np.random.Generator) -> Array:
         z = self.copula.draw(rows, rng)
-        if self.data.groups is not None:
-            sizes = rng.choice(np.bincount(splits.clusters(self.data)), rows)
-            group = np.searchsorted(np.cumsum(sizes), np.arange(rows), side="right")
+        if group is not None:
             shared = self.copula.draw(group[-1] + 1, rng)[group]
-            z = np.sqrt(self.persistence) * shared + np.sqrt(1 - self.persistence) * z
-            return self._sample(z)._replace(group=group)
-        if self.data.time is None:
-            return self._sample(z)
-        order = np.arange(rows)
-        links = Links(order, np.roll(order, 1), np.where(order == 0, np.inf, 1.0))
-        sample = self._sample(lingering(z, self.persistence))._replace(links=links)
-        sample.values[:, self.data.time] = np.linspace(*self._period, rows)
-        return sample
+            return np.sqrt(self.persistence) * shared + np.sqrt(1 - self.persistence) * z
+        if self.data.time is not None:
+            return lingering(z, self.persistence)
+        return z
 
     def new_rows(self, rows: int, rng: np.random.Generator) -> Sample:
         """Rows to be predicted: each of a new group, or from the stretch of time after the table's end."""

@@ -21,7 +21,7 @@ from bayesreg.fitting.fit import Fit
 from bayesreg.studies import splits
 from bayesreg.studies.budget.evidence import Evidence
 from bayesreg.studies.budget.refits import HeldModel
-from bayesreg.studies.budget.rotated import singular_vectors
+from bayesreg.studies.rotated import singular_vectors
 
 MOST_ROWS = 1000
 MOST_COLUMNS = 5

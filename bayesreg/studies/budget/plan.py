@@ -35,6 +35,7 @@ class Plan:
         if fit.data.groups is not None:
             most_rows = max(most_rows, FEWEST_GROUPS * rows // (int(splits.clusters(fit.data).max()) + 1))
         test_points = int(np.clip(1_000_000 // len(flexible.design.kept), 400, 4000))
+        # Truths, teams and tables, from the largest study down. A sampler pays for each truth, so it gets fewer.
         if fit.estimator.prior.gaussian:
             options = [(99 if tables > 4 else 39, 1, tables) for tables in range(MOST_TABLES, 2, -1)]
         else:
@@ -59,6 +60,7 @@ class Plan:
         return max(self.tables // 4, 1)
 
     def seconds(self, fit: Fit, flexible: Fit) -> float:
+        """An estimate, whose constants are the seconds that a table, a cell and a multiplication take."""
         columns = len(fit.design.kept)
         total = 0.0
         for size in self.sizes:

@@ -19,8 +19,8 @@ import numpy as np
 from bayesreg.common.arrays import Array, subsample
 from bayesreg.fitting.fit import Fit
 from bayesreg.studies.budget.inputs import Inputs, Sample
-from bayesreg.studies.budget.rotated import singular_vectors
 from bayesreg.studies.budget.truths import Truths
+from bayesreg.studies.rotated import singular_vectors
 
 MOST_ROWS = 3000
 SIMULATED_ROWS = 4000  # in all the simulated tables together,
@@ -48,7 +48,7 @@ def real_over_simulated(fit: Fit, inputs: Inputs, truths: Truths, sigma2: Array,
     """By how much to multiply what was found on simulated rows. `sigma2` is each truth's noise."""
     values = fit.data.values[subsample(len(fit.data.y), MOST_ROWS)]
     rows = len(values)
-    simulated_tables = [inputs.table(rows, rng) for _ in range(min(SIMULATED_ROWS // rows, MOST_TABLES))]
+    simulated_tables = inputs.tables(min(SIMULATED_ROWS // rows, MOST_TABLES), rows, rng)
     tables = [Sample(values, np.ones(rows)), *simulated_tables]
     together = Sample.joined(tables)
     designs = np.vsplit(fit.design.matrix(together.values) * _ratios(fit), len(tables))

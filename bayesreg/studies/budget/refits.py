@@ -22,7 +22,7 @@ from bayesreg.fitting.fit import Fit
 from bayesreg.fitting.training import plain_engines, run_engine, shaped
 from bayesreg.predictions.linear import WEIGHTS
 from bayesreg.studies.budget.inputs import Sample
-from bayesreg.studies.budget.rotated import Rotated
+from bayesreg.studies.rotated import Rotated
 
 NOT_HELD = (*WEIGHTS, "group_effect", "local")
 DRAWS = 50  # in each of a sampler's two chains

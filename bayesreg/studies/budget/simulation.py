@@ -105,7 +105,7 @@ class Simulator:
         rows = min(size, self.plan.most_rows)
         worth = size / rows
         for batch in batched(range(self.plan.tables_at(size)), max(ROWS_AT_ONCE // rows, 1)):
-            tables = [self.inputs.table(rows, self.rng) for _ in batch]
+            tables = self.inputs.tables(len(batch), rows, self.rng)
             for table, simulated in zip(tables, truths.simulate(tables, self.rng), strict=True):
                 problem = self.model.on(table)
                 targets = simulated.function + simulated.effects + self.model.as_gaussian(problem, simulated.noise)
@@ -117,7 +117,7 @@ class Simulator:
     @cached_property
     def _limits(self) -> Array:
         """The weights that the model would reach on each truth with no end of rows."""
-        sample = self.inputs.table(3 * self.plan.most_rows, self.rng)
+        sample = self.inputs.tables(1, 3 * self.plan.most_rows, self.rng)[0]
         return self.model.least_squares(self.model.on(sample), self.truths.functions(sample))
 
 

@@ -15,7 +15,7 @@ from bayesreg.studies.budget.plan import Plan
 from bayesreg.studies.budget.refits import HeldModel
 from bayesreg.studies.budget.simulation import Simulator
 from bayesreg.studies.budget.truths import Truths
-from bayesreg.studies.budget.worlds import Worlds
+from bayesreg.studies.budget.worlds import DRAWS, Worlds
 from bayesreg.tables.data import Data
 
 NOT_A_REGRESSION = "An error budget needs a br.Regression. For any other model, use br.decompose on a br.Resampling."
@@ -69,7 +69,7 @@ def error_budget(
     seed = resolve_seed(seed)
     fit = regression.fit(X, y, seed=seed, **options)
     flexible = Regression(noise=regression.noise, smooth=True, interactions=True, unpenalized=regression.unpenalized)
-    flexible_fit = fit if flexible == regression else flexible.refit(fit.data, seed)
+    flexible_fit = fit if flexible == regression else flexible.refit(fit.data, seed, DRAWS)
     return budget_for(fit, flexible_fit, prob=prob, seed=seed, seconds=seconds)
 
 
@@ -87,11 +87,13 @@ def budget_for(fit: Fit, flexible_fit: Fit, *, prob: float = 0.9, seed: int = 0,
         truths = Truths.draw(fit, flexible_fit, plan.truths, seed)
         simulator = Simulator(HeldModel(fit), worlds.inputs, truths, plan, generator(seed))
         variables = simulator.run(worlds.missed_shares, prob)
-    attrs = _meaning(fit.data) | {"prob": prob, "seed": seed, "truths": plan.truths, "datasets": plan.tables}
-    return xr.Dataset(variables, coords={"n": plan.sizes}, attrs=attrs | {"flexible_share": worlds.flexible_share})
+    attrs = _meaning(fit.data)
+    attrs |= {"prob": prob, "seed": seed, "truths": plan.truths, "datasets": plan.tables}
+    attrs["flexible_share"] = worlds.flexible_share
+    return xr.Dataset(variables, coords={"n": plan.sizes}, attrs=attrs)
 
 
-def _meaning(data: Data) -> dict[str, Any]:
+def _meaning(data: Data) -> dict[str, str | float]:
     error_for = "a new row"
     if data.groups is not None:
         error_for = "a new group"

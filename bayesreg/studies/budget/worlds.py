@@ -10,6 +10,7 @@ from bayesreg.studies.budget.inputs import Inputs
 from bayesreg.studies.budget.lean import LeanRival
 from bayesreg.studies.budget.missed import missed_shares
 
+DRAWS = 300  # in each of the two chains of a fit that only has to give the truths
 # A report budgets several models against one flexible fit.
 _KNOWN: WeakKeyDictionary[Fit, "Worlds"] = WeakKeyDictionary()
 
@@ -27,7 +28,7 @@ class Worlds:
         if flexible not in _KNOWN:
             rival = LeanRival(flexible)
             lean = rival.regression() if rival.flexible_share < 1 else flexible.estimator
-            inputs = Inputs.learn(flexible.data, seed=0)
+            inputs = Inputs.learn(flexible.data)
             _KNOWN[flexible] = cls(inputs, rival.flexible_share, lean, missed_shares(flexible))
         return _KNOWN[flexible]
 
@@ -41,5 +42,5 @@ class Worlds:
         for fit in self._lean_fits:
             if fit.estimator == lean and fit.info["seed"] == seed:
                 return fit
-        self._lean_fits.append(lean.refit(budgeted.data, seed))
+        self._lean_fits.append(lean.refit(budgeted.data, seed, DRAWS))
         return self._lean_fits[-1]

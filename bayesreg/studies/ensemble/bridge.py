@@ -5,13 +5,14 @@
 and credible bands cover at their nominal rate. For any one truth neither need hold.
 """
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
+from bayesreg.common.arrays import Array
 from bayesreg.common.errors import InputError, require_count
 from bayesreg.common.parallel import each
+from bayesreg.fitting.estimator import resolve_seed
 from bayesreg.fitting.regression import Regression
 from bayesreg.studies.ensemble.decompose import decompose
 from bayesreg.studies.ensemble.problems import Simulation
@@ -20,9 +21,19 @@ QUANTITIES = ["bias2", "variance", "posterior_variance", "coverage"]
 
 
 def bridge(
-    regression: Regression, inputs: Any, *, truths: int = 100, datasets: int = 4, prob: float = 0.9, seed: int = 0
+    regression: Regression,
+    inputs: ArrayLike,
+    *,
+    truths: int = 100,
+    datasets: int = 4,
+    prob: float = 0.9,
+    seed: int | None = 0,
 ) -> xr.Dataset:
     """Draw functions from the model's own prior, and decompose its posterior mean's error against each.
+
+    Averaged over such truths, credible bands cover at their nominal rate, and
+
+        posterior_variance = variance + bias2
 
     Args:
         regression: A model with a fixed noise, and a fixed scale or lam.
@@ -33,27 +44,31 @@ def bridge(
         seed: Sets the functions and the data sets.
 
     Returns:
-        bias2, variance, posterior_variance, coverage and gap (posterior_variance - variance - bias2). Each has its
+        `bias2`, `variance`, `posterior_variance`, `coverage`, and the `gap` in the equation above. Each has its
         standard error as `<name>_se`, and its value for each truth as `truth_<name>`.
 
     Example:
-        br.bridge(br.Regression(br.Ridge(scale=1), noise=0.5), np.linspace(0, 1, 20))["gap"]
+        >>> import bayesreg as br
+        >>> import numpy as np
+        >>> ridge = br.Regression(br.Ridge(scale=1), noise=0.5)
+        >>> result = br.bridge(ridge, np.linspace(0, 1, 20), truths=20)
+        >>> bool(abs(result["gap"]) < 4 * result["gap_se"])
+        True
     """
-    import pymc as pm
-
+    if not isinstance(regression, Regression):
+        raise InputError(f"bridge needs a br.Regression, not a {type(regression).__name__}.")
     noise = regression.fixed_sigma
     if regression.terms:
         raise InputError("The bridge draws truths from a fixed prior, and terms have learned scales: leave them out.")
     if noise is None or not regression.fixed_lam:
         raise InputError("The bridge draws truths from a fixed prior: give the regression noise, and a scale or lam.")
     require_count("truths", truths, least=2)
-    # With noise and scale fixed, y has no say in the prior on w: any targets will do to build the model.
-    model = regression.to_pymc(inputs, np.arange(len(inputs)))
-    functions = pm.draw(model["w"], truths, random_seed=seed) @ model["X"].get_value().T
+    seed = resolve_seed(seed)
+    functions = _from_the_prior(regression, inputs, truths, seed)
 
     def study(index: int) -> xr.Dataset:
         problem = Simulation(lambda X: functions[index], inputs, noise)
-        own_seed = seed * truths + index
+        own_seed = (seed * truths + index) % 2**32
         return decompose(regression, problem, datasets=datasets, estimator="mean", seed=own_seed, prob=prob, workers=1)
 
     results = each(study, range(truths), total=truths, label="Truths")
@@ -63,3 +78,13 @@ def bridge(
     errors = errors.rename({name: f"{name}_se" for name in found})
     by_truth = found.rename({name: f"truth_{name}" for name in found})
     return xr.merge([found.mean("truth"), errors, by_truth], combine_attrs="drop")
+
+
+def _from_the_prior(regression: Regression, inputs: ArrayLike, count: int, seed: int) -> Array:
+    """Functions at the inputs, as (count, rows)."""
+    import pymc as pm
+
+    # With noise and scale fixed, y has no say in the prior on w: any targets will do to build the model.
+    X = np.asarray(inputs, dtype=float)
+    model = regression.to_pymc(X, np.arange(len(X)))
+    return pm.draw(model["w"], count, random_seed=seed) @ model["X"].get_value().T

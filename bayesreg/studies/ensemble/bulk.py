@@ -27,10 +27,11 @@ MOST_RESCALED_DEGREE = 20  # above it, changing a polynomial's origin costs too 
 
 def maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings | None:
     """None where the data sets do not share a basis."""
-    if not _shares_a_basis(study, ensemble):
+    model = study.model
+    if not (isinstance(model, Regression) and _shares_a_basis(model, study, ensemble)):
         return None
-    lams = np.array([study.model.fixed_lam]) if study.lams is None else study.lams
-    span = Span.of(study.model, ensemble)
+    lams = np.array([model.fixed_lam]) if study.lams is None else study.lams
+    span = Span.of(model, ensemble)
     points, size = span.frame.shape
     features = len(span.middle)
     tally = Tally(datasets, len(lams), size)
@@ -45,7 +46,8 @@ def maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings | 
         errors = span.errors(batch, lams)
         groups = np.arange(done, done + len(errors)) * len(tally.count) // datasets
         for group in range(groups[0], groups[-1] + 1):
-            tally.add(group, slice(None), errors[slice(*np.searchsorted(groups, [group, group + 1]))])
+            start, stop = np.searchsorted(groups, [group, group + 1])
+            tally.add(group, slice(None), errors[start:stop])
         by_lam = errors.transpose(1, 0, 2)
         products += by_lam.mT @ by_lam
         kept.append(by_lam[:, : max(KEPT_MEMBERS - done, 0)].copy())
@@ -59,7 +61,7 @@ def maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings | 
     mean = tally.pointwise()[0]
     covariance = (products - datasets * mean[:, :, None] * mean[:, None]) / (datasets - 1)
     axes = np.ascontiguousarray(span.frame.T)
-    variance = np.array([np.einsum("kp,kp->p", matrix @ axes, axes) for matrix in covariance]).clip(0)
+    variance = _quadratic_forms(covariance, axes).clip(0)
     mean_error = mean @ axes
     members = (np.hstack(kept) + span.truth).reshape(-1, size) @ axes
     by_dataset = np.hstack(test_errors)
@@ -74,9 +76,18 @@ def maps_in_bulk(study: Study, ensemble: Ensemble, datasets: int) -> Findings | 
     )
 
 
-def _shares_a_basis(study: Study, ensemble: Ensemble) -> bool:
-    model = study.model
-    if not isinstance(model, Regression) or study.posterior or study.estimators != ("map",):
+def _quadratic_forms(matrices: Array, axes: Array) -> Array:
+    """a' M a for each symmetric matrix M and each column a of `axes`: (matrices, columns)."""
+    forms = np.zeros((len(matrices), axes.shape[1]))
+    for row, axis in enumerate(axes):  # by rows of the upper triangle, which is half the work
+        entries = 2 * matrices[:, row, row:]
+        entries[:, 0] /= 2
+        forms += entries @ (axes[row:] * axis)
+    return forms
+
+
+def _shares_a_basis(model: Regression, study: Study, ensemble: Ensemble) -> bool:
+    if study.posterior or study.estimators != ("map",):
         return False
     if model.terms or model.noise_model != Noise() or model.prior.shaped:
         return False

@@ -1,10 +1,10 @@
 """An ensemble's bias and variance beside the posterior's own uncertainty, on the same data sets."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from bayesreg.common.errors import InputError, require_count, require_probability
 from bayesreg.common.parallel import one_blas_thread
@@ -12,19 +12,19 @@ from bayesreg.fitting.estimator import Estimator, resolve_seed
 from bayesreg.fitting.regression import Regression, lam_grid
 from bayesreg.studies.ensemble.bulk import maps_in_bulk
 from bayesreg.studies.ensemble.findings import as_dataset
-from bayesreg.studies.ensemble.members import Study
+from bayesreg.studies.ensemble.members import Model, Study
 from bayesreg.studies.ensemble.one_by_one import member_by_member
 from bayesreg.studies.ensemble.outsiders import is_regressor
 from bayesreg.studies.ensemble.problems import Resampling, Simulation
 
 
 def decompose(
-    regression: Any,
+    regression: Model | Mapping[Any, Model],
     problem: Simulation | Resampling,
-    lam: Any = None,
-    n: Any = None,
+    lam: ArrayLike | None = None,
+    n: int | Sequence[int] | None = None,
     datasets: int = 100,
-    estimator: Any = "map",
+    estimator: str | Sequence[str] = "map",
     posterior: bool = True,
     seed: int | None = 0,
     *,
@@ -33,7 +33,9 @@ def decompose(
     draws: int = 400,
     workers: int | None = None,
 ) -> xr.Dataset:
-    """Fit a model to many data sets, and split its error:  test_error = bias2 + variance + noise.
+    """Fit a model to many data sets, and split its error into bias², variance and noise.
+
+        test_error = bias2 + variance + noise
 
     Args:
         regression: A `Regression`, a `CustomModel` or a scikit-learn regressor. A dict of them adds the dimension
@@ -52,12 +54,16 @@ def decompose(
         workers: How many data sets to fit at once; by default, one for each core.
 
     Returns:
-        bias2, variance, noise, test_error, posterior_variance and coverage, each with its standard error as
-        `<name>_se`; and the curves behind them. docs/decompose.md lists every variable.
+        `bias2`, `variance`, `noise`, `test_error`, `posterior_variance` and `coverage`, each with its standard error
+        as `<name>_se`; and the curves behind them. docs/decompose.md lists every variable.
 
-    >>> line = br.Simulation(lambda X: X[:, 0], lambda rng, n: rng.normal(size=(n, 1)), noise=1)
-    >>> br.decompose(br.Regression(), line, lam=[0.1, 10], datasets=20)["bias2"].dims
-    ('lam',)
+    Example:
+        >>> import bayesreg as br
+        >>> line = br.Simulation(lambda X: X[:, 0], lambda rng, n: rng.normal(size=(n, 1)), noise=1)
+        >>> result = br.decompose(br.Regression(), line, lam=[0.1, 100], datasets=20)
+        >>> weak, strong = result["bias2"].values
+        >>> bool(weak < strong)
+        True
     """
     if not isinstance(problem, Simulation | Resampling):
         raise InputError("problem must be a br.Simulation or a br.Resampling.")
@@ -73,17 +79,18 @@ def decompose(
     models = list(regression.values()) if isinstance(regression, Mapping) else [regression]
     _require_possible(models, estimators, varies_lam=lams is not None)
 
-    def one_size(model: Any, size: int | None) -> xr.Dataset:
+    def one_size(model: Model, size: int | None) -> xr.Dataset:
         study = Study(model, lams, estimators, posterior and isinstance(model, Estimator), prob, draws)
         ensemble = problem.ensemble(size, datasets, test_points, seed)
         with one_blas_thread():
             found = maps_in_bulk(study, ensemble, datasets)
             found = found or member_by_member(study, ensemble, datasets, seed, workers)
         result = as_dataset(found, study, ensemble, keep_estimator=not isinstance(estimator, str))
-        return result.assign_attrs(datasets=datasets, prob=prob, seed=seed)
+        result.attrs = {"datasets": datasets, "prob": prob, "seed": seed}
+        return result
 
-    def one_model(model: Any) -> xr.Dataset:
-        if np.ndim(n):
+    def one_model(model: Model) -> xr.Dataset:
+        if isinstance(n, Iterable):
             return _along("n", n, [one_size(model, size) for size in n])
         return one_size(model, n)
 
@@ -92,7 +99,7 @@ def decompose(
     return one_model(regression)
 
 
-def _require_possible(models: list[Any], estimators: tuple[str, ...], varies_lam: bool) -> None:
+def _require_possible(models: list[Model], estimators: tuple[str, ...], varies_lam: bool) -> None:
     for model in models:
         if isinstance(model, Regression):
             if model.prior.penalty is None and "map" in estimators:
@@ -109,7 +116,7 @@ def _require_possible(models: list[Any], estimators: tuple[str, ...], varies_lam
             raise InputError("A scikit-learn regressor has no lam to vary: give a dict of them, one for each setting.")
 
 
-def _along(dim: str, labels: Any, parts: list[xr.Dataset]) -> xr.Dataset:
+def _along(dim: str, labels: Iterable[Any], parts: list[xr.Dataset]) -> xr.Dataset:
     """The results joined along a new dimension. A variable that some of them lack is NaN there."""
     if not parts:
         raise InputError(f"The list for {dim} is empty.")

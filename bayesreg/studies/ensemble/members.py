@@ -15,8 +15,10 @@ from bayesreg.fitting.training import Training
 from bayesreg.predictions.base import covers
 from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.studies.ensemble.beliefs import Belief, ExactBeliefs, Member
-from bayesreg.studies.ensemble.outsiders import fit_and_predict
+from bayesreg.studies.ensemble.outsiders import Regressor, fit_and_predict
 from bayesreg.terms.rows import Rows
+
+type Model = Estimator[Any] | Regressor
 
 
 class PlugIn(NamedTuple):
@@ -50,7 +52,7 @@ class Outcome:
 class Study:
     """What is to be found out about each member. Without `lams`, the prior is used as given."""
 
-    model: Any  # a regression, a custom model or a scikit-learn regressor
+    model: Model
     lams: Array | None
     estimators: tuple[str, ...]
     posterior: bool
@@ -66,9 +68,9 @@ class Study:
             return Outcome(member.scored, member.targets)
         rng = generator(member.seed)
         if isinstance(self.model, Regression):
-            return self._outcome(member, self._fit_regression(member, rng))
+            return self._outcome(member, self._fit_regression(self.model, member, rng))
         if isinstance(self.model, Estimator):
-            return self._outcome(member, self._fit_custom(member, rng))
+            return self._outcome(member, self._fit_custom(self.model, member, rng))
         # Another library's regressor has one prediction, whatever the estimator and the lam.
         curves = np.tile(fit_and_predict(self.model, member.data, member.points, rng), (self.lam_count, 1))
         return Outcome(member.scored, member.targets, dict.fromkeys(self.estimators, curves))
@@ -102,8 +104,9 @@ class Study:
     def _covers(self, pit: Array) -> Array:
         return np.where(np.isnan(pit), np.nan, covers(pit, self.prob))
 
-    def _fit_regression(self, member: Member, rng: np.random.Generator) -> Fitted:
-        model = self.model.for_target(member.data.y) if self.lams is None else self.model
+    def _fit_regression(self, model: Regression, member: Member, rng: np.random.Generator) -> Fitted:
+        if self.lams is None:
+            model = model.for_target(member.data.y)
         training = model.train(member.data)
         rows = training.design.rows(member.points, member.weights)
         learns_lam = self.lams is None and model.fixed_lam is None
@@ -136,7 +139,8 @@ class Study:
         exact = None
         if isinstance(training, Training) and engine == "exact":
             exact = ExactBeliefs(training, rows, member)
-        for lam in [model.prior.fixed_lam] if self.lams is None else self.lams:
+        lams = [model.prior.fixed_lam] if self.lams is None else self.lams
+        for lam in lams:
             if lam == 0:
                 yield Belief.absent(member)
             elif exact:
@@ -148,9 +152,9 @@ class Study:
                 predictive = LinearPredictive.of(pooled, training.design, model.noise_model)
                 yield Belief.from_draws(predictive, rows, member, median)
 
-    def _fit_custom(self, member: Member, rng: np.random.Generator) -> Fitted:
+    def _fit_custom(self, model: Estimator[Any], member: Member, rng: np.random.Generator) -> Fitted:
         seed = int(rng.integers(2**31))
-        fit = self.model.fit_data(member.data, draws=self.draws // 2, chains=2, engine="auto", seed=seed, quick=True)
+        fit = model.refit(member.data, seed, self.draws // 2)
         rows = fit.design.rows(member.points)
         beliefs = [Belief.from_draws(fit.predictive, rows, member, lam=np.nan)]
         if "map" not in self.estimators:

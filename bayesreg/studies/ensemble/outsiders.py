@@ -1,6 +1,6 @@
 """A scikit-learn regressor as a member of an ensemble. That library is imported on use, since it is slow to load."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,13 +10,19 @@ from bayesreg.terms.design import Design
 from bayesreg.terms.request import Terms
 
 
-def is_regressor(model: Any) -> bool:
+class Regressor(Protocol):
+    def fit(self, X: Array, y: Array) -> Any: ...
+
+    def predict(self, X: Array) -> Array: ...
+
+
+def is_regressor(model: object) -> bool:
     from sklearn import base
 
     return isinstance(model, base.BaseEstimator) and base.is_regressor(model)
 
 
-def fit_and_predict(regressor: Any, data: Data, points: Array, rng: np.random.Generator) -> Array:
+def fit_and_predict(regressor: Regressor, data: Data, points: Array, rng: np.random.Generator) -> Array:
     """A fresh copy sees numbers as they are, a category as indicators, and a gap as the mean and an indicator."""
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter

@@ -4,12 +4,13 @@ Data sets are drawn in the calling process, from streams that depend on the seed
 ones, and no result depends on how many workers fit them.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bayesreg.common.arrays import Array, Indices, subsample
 from bayesreg.common.errors import InputError, require_count, require_positive
@@ -45,27 +46,32 @@ class Ensemble:
     weights: Array | None = None  # the known precisions at the points
 
     def data(self, values: Array, y: Array) -> Data:
-        return Data(self.columns, values, y, "y", pd.RangeIndex(len(y)), {}, 0, ())
-
-
-def _sizes(total: int, size: int) -> list[int]:
-    return [min(size, total - start) for start in range(0, total, size)]
+        labels = pd.RangeIndex(len(y))
+        return Data(self.columns, values, y, "y", labels, left_out={}, rows_dropped=0, notes=())
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """y = truth(X) + Normal(0, noise).
+    """y = truth(X) + Normal(0, noise): a source of data sets whose truth is known, for `decompose`.
 
-    `inputs(rng, n)` draws an (n, d) array; or it is a fixed (n, d) array, which is then also where fits are scored.
-    `noise` is an sd, or a function of X that gives one for each row. Give it to `decompose`, or call `sample`.
+    Args:
+        truth: A function from an (n, d) array to its n true values.
+        inputs: A function `inputs(rng, n)` that draws an (n, d) array. Or a fixed array, which is then also where
+            fits are scored.
+        noise: The noise's sd, or a function of X that gives one for each row.
 
     Example:
-        sine = br.Simulation(lambda X: np.sin(6 * X[:, 0]), lambda rng, n: rng.uniform(size=(n, 1)), noise=0.3)
+        >>> import bayesreg as br
+        >>> import numpy as np
+        >>> sine = br.Simulation(lambda X: np.sin(6 * X[:, 0]), lambda rng, n: rng.uniform(size=(n, 1)), noise=0.3)
+        >>> result = br.decompose(br.Regression(basis=br.Spline(6)), sine, datasets=10)
+        >>> round(float(result["noise"]), 2)
+        0.09
     """
 
-    truth: Callable[[Array], Any]
+    truth: Callable[[Array], ArrayLike]
     inputs: Any
-    noise: float | Callable[[Array], Any]
+    noise: float | Callable[[Array], ArrayLike]
 
     def __post_init__(self) -> None:
         if not callable(self.truth):
@@ -75,7 +81,10 @@ class Simulation:
 
     def _draw_inputs(self, rng: np.random.Generator, n: int, count: int) -> Array:
         drawn = [self.inputs(rng, n) for _ in range(count)] if callable(self.inputs) else [self.inputs] * count
-        X = np.array(drawn, dtype=float)
+        try:
+            X = np.array(drawn, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError("inputs must give an array of numbers, of the same shape each time.") from None
         if X.ndim not in (2, 3) or X.shape[1] != n or not np.isfinite(X).all():
             raise InputError(f"inputs must give a finite array of {n} rows, but gave shape {X.shape[1:]}.")
         return X.reshape(count, n, -1)
@@ -102,30 +111,48 @@ class Simulation:
         return n
 
     def sample(self, n: int | None = None, seed: int = 0) -> tuple[Array, Array]:
-        """One data set, (X, y): the first of those that `decompose` draws with this seed."""
-        batch = next(self.ensemble(n, 1, 2, seed).batches(1))
+        """Draw one data set.
+
+        Args:
+            n: Its rows; by default 25, or those of the fixed inputs.
+            seed: It is the first of the data sets that `decompose` draws with this seed.
+
+        Returns:
+            X and y.
+
+        Example:
+            >>> import bayesreg as br
+            >>> line = br.Simulation(lambda X: X[:, 0], lambda rng, n: rng.normal(size=(n, 2)), noise=1)
+            >>> X, y = line.sample(40)
+            >>> X.shape, y.shape
+            ((40, 2), (40,))
+        """
+        batch = next(self.ensemble(n, datasets=1, test_points=2, seed=seed).batches(1))
         return batch.values[0], batch.y[0]
 
     def ensemble(self, n: int | None, datasets: int, test_points: int, seed: int) -> Ensemble:
         rows = self._rows(n)
         streams = np.random.SeedSequence(seed).spawn(4)
-        points = self._draw_inputs(np.random.default_rng(streams[0]), test_points if callable(self.inputs) else rows, 1)
-        if callable(self.inputs):
+        drawn = callable(self.inputs)
+        points = self._draw_inputs(np.random.default_rng(streams[0]), test_points if drawn else rows, count=1)
+        if drawn:  # in order, for plotting
             points = points[:, np.argsort(points[0, :, 0], kind="stable")]
         truth = self._at("truth", points)[0]
         sd = self._at("noise", points)[0]
 
         def batches(size: int) -> Iterator[Batch]:
             inputs, noise, test_noise = map(np.random.default_rng, streams[1:])
-            for count in _sizes(datasets, size):
+            for start in range(0, datasets, size):
+                count = min(size, datasets - start)
                 X = self._draw_inputs(inputs, rows, count)
                 y = self._at("truth", X) + self._at("noise", X) * noise.standard_normal((count, rows))
                 targets = test_noise.standard_normal((count, len(truth)))
                 targets *= sd
-                yield Batch(X, y, np.add(targets, truth, out=targets))
+                targets += truth
+                yield Batch(X, y, targets)
 
         columns = tuple(Column(f"x{index + 1}", "number") for index in range(points.shape[-1]))
-        return Ensemble(columns, points[0], truth, rows, batches, sd**2, np.inf if callable(self.inputs) else rows)
+        return Ensemble(columns, points[0], truth, rows, batches, sd**2, population=np.inf if drawn else rows)
 
 
 class Resampling:
@@ -134,25 +161,19 @@ class Resampling:
     Groups are drawn whole, and a series in blocks of time.
 
     Args:
-        X, y: The table, as for `fit`.
-        groups, time, weights, categorical: As for `fit`, as are the other options, such as `features`.
+        X: The predictors, as for `fit`.
+        y: The target, as for `fit`.
+        options: How to read the table, as for `fit`: `groups`, `time`, `weights`, `categorical` and the rest.
 
     Example:
-        br.decompose(br.Regression(), br.Resampling(*br.load_example("diabetes")))
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> result = br.decompose(br.Regression(), br.Resampling(X, y), datasets=10)
+        >>> bool(result["variance"] < result["bias2_plus_noise"])
+        True
     """
 
-    def __init__(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        groups: str | None = "auto",
-        time: str | None = "auto",
-        weights: Any = None,
-        categorical: Sequence[str] = (),
-        **options: Any,
-    ) -> None:
-        options |= {"groups": groups, "time": time, "weights": weights, "categorical": categorical}
+    def __init__(self, X: Any, y: Any = None, **options: Any) -> None:
         self.data = X if isinstance(X, Data) else prepare(X, y, keep_constant=True, **options)
 
     def ensemble(self, n: int | None, datasets: int, test_points: int, seed: int) -> Ensemble:

@@ -21,7 +21,9 @@ class Tally:
     def __init__(self, datasets: int, curves: int, points: int) -> None:
         groups = min(GROUPS, datasets)
         self.count = np.zeros((groups, 1, points))
-        self.errors, self.squares, self.noise = np.zeros((3, groups, curves, points))
+        self.errors = np.zeros((groups, curves, points))
+        self.squares = np.zeros_like(self.errors)
+        self.noise = np.zeros_like(self.errors)  # the sampler's
 
     def add(self, group: int, at: Indices | slice, errors: Array, sampler_noise: Array | float = 0.0) -> None:
         """`errors` is (data sets, curves, points `at`)."""

@@ -11,6 +11,7 @@ from bayesreg.common.arrays import Array, Indices, generator
 from bayesreg.common.parallel import each
 from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.estimator import Estimator
+from bayesreg.predictions.base import Predictive
 from bayesreg.predictions.forecast import Forecast
 from bayesreg.studies import splits
 from bayesreg.studies.loo.draws import evenly
@@ -128,13 +129,16 @@ def _refit_and_score(
     training, test = fold.parts(data)
     own_seed = (seed + int(fold.test[0])) % 2**32
     refit = model.refit(training, own_seed)
-    total = len(refit.predictive)
-    draws = min(max(SCORED_CELLS // len(test.y), FEWEST_SCORED_DRAWS), total)
-    predictive = refit.predictive.take(evenly(total, draws))
+    predictive = draws_for_scoring(refit.predictive, len(test.y))
     forecast = Forecast.of(predictive, refit.design.rows_of(test))
     if rules.jointly:
         return joint_scores(predictive, refit.design, test, rules.cluster[fold.test]), forecast.cdf(test.y)
     return forecast.score(test.y, generator(own_seed), logged=data.logged, binned=rules.binned)
+
+
+def draws_for_scoring(predictive: Predictive, rows: int) -> Predictive:
+    draws = max(SCORED_CELLS // rows, FEWEST_SCORED_DRAWS)
+    return predictive.take(evenly(len(predictive), draws)) if draws < len(predictive) else predictive
 
 
 def _inside(pit: Array) -> Array:

@@ -14,9 +14,11 @@ from bayesreg.common.parallel import each, one_blas_thread
 from bayesreg.common.words import count
 from bayesreg.fitting.estimator import resolve_seed
 from bayesreg.fitting.fit import Fit
+from bayesreg.fitting.regression import Regression
 from bayesreg.studies import splits
 from bayesreg.studies.selection.search import Projector, always_in
 from bayesreg.studies.selection.small_fit import small_fit
+from bayesreg.tables.data import Data
 
 MOST_SEARCHED = 20
 QUICK_REFIT = 0.05  # seconds. A model that is slower gets 5 folds, not 10
@@ -26,23 +28,37 @@ NEGLIGIBLE = 0.002  # of the full model's error, however many rows prove it
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection:
-    """What `select` returns. The small model has the first `size` columns of `order`.
+    """What `select` returns. Printed, it shows its verdict and its table.
 
-    `table` has a row for each size: the `column` that it adds; the held-out `rmse`; its `excess` over the full model's
-    `full_rmse`, with the standard error `excess_se`; and `stability`, the share of the folds whose own search had
-    picked that column by then. With a log target, the errors are those of log(y).
+    Attributes:
+        order: The columns, in the order in which they were picked.
+        table: A row for each size, with the `column` that it adds; the held-out `rmse`; its `excess` over the full
+            model's, with the standard error `excess_se`; and `stability`, the share of the folds whose own search
+            had picked that column by then. With a log target, the errors are those of log(y).
+        size: The smallest whose held-out error is within one standard error, or 0.2%, of the full model's.
+        full_rmse: The full model's held-out error.
+        matched: False if no size that was searched came that close. `size` is then the best of them.
+        folds: How many folds there were.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> selection = br.select(br.Regression().fit(X, y))
+        >>> len(selection.fit.predict(X[selection.columns]))
+        442
     """
 
     order: list[str]
     table: pd.DataFrame
     size: int
     full_rmse: float
-    matched: bool  # whether that size is as good as the full model. If none that was searched is, it is the best one
+    matched: bool
     folds: int
     _projector: Projector
 
     @property
     def columns(self) -> list[str]:
+        """Those of the small model: the first `size` of `order`."""
         return self.order[: self.size]
 
     @cached_property
@@ -51,7 +67,20 @@ class Selection:
         return self.fit_of_size(self.size)
 
     def fit_of_size(self, size: int) -> Fit:
-        """The model of the first `size` columns of `order`, for any size in `table`."""
+        """The model of the first columns of `order`.
+
+        Args:
+            size: How many of them: any size in `table`.
+
+        Returns:
+            A fit that needs only those columns. Its noise takes in what was left out.
+
+        Example:
+            >>> import bayesreg as br
+            >>> selection = br.select(br.Regression().fit(*br.load_example("diabetes")))
+            >>> list(selection.fit_of_size(2).coefficients().index)
+            ['intercept', 'bmi', 's5']
+        """
         if size not in self.table.index:
             raise InputError(f"size must be from {self.table.index[0]} to {self.table.index[-1]}, not {size!r}.")
         names = [column.name for column in self._projector.fit.design.columns]
@@ -97,8 +126,11 @@ def select(fit: Fit, *, most: int = MOST_SEARCHED, folds: int | None = None, see
         A `Selection`, with the columns' `order`, a `table` of held-out error by size, the smallest `size` within one
         standard error of the full model, and that small model as a `fit`.
 
-    >>> br.select(br.Regression().fit(*br.load_example("diabetes"))).order[:3]
-    ['bmi', 's5', 'bp']
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> br.select(br.Regression().fit(X, y)).order[:3]
+        ['bmi', 's5', 'bp']
     """
     if not isinstance(fit, Fit):
         raise InputError(f"select needs the fit of a br.Regression, not a {type(fit).__name__}.")
@@ -114,7 +146,7 @@ def select(fit: Fit, *, most: int = MOST_SEARCHED, folds: int | None = None, see
     with one_blas_thread():
         projector = Projector.of(fit)
         order = projector.order(fit.predictive.w.mean(axis=0), start, largest)
-    job = partial(_search_fold, fit, start, largest, seed)
+    job = partial(_search_fold, fit.estimator, data, start, largest, seed)
     searches = list(each(job, parts, total=len(parts), label="Folds"))
 
     tested = np.concatenate([part.test for part in parts])
@@ -122,7 +154,8 @@ def select(fit: Fit, *, most: int = MOST_SEARCHED, folds: int | None = None, see
     table = _errors_by_size(squares, splits.clusters(data)[tested])
     table.index = pd.RangeIndex(len(start), largest + 1, name="size")
     names = [data.columns[index].name for index in order]
-    table.insert(0, "column", [", ".join(names[: len(start)]), *names[len(start) :]])
+    at_first = ", ".join(names[: len(start)])
+    table.insert(0, "column", [at_first, *names[len(start) :]])
     table["stability"] = [_stability(order, size, searches) for size in table.index]
 
     full_rmse = float(np.sqrt(squares[-1].mean()))
@@ -131,9 +164,11 @@ def select(fit: Fit, *, most: int = MOST_SEARCHED, folds: int | None = None, see
     return Selection(names, table, int(size), full_rmse, bool(good.any()), len(parts), projector)
 
 
-def _search_fold(whole: Fit, start: list[int], largest: int, seed: int, fold: splits.Split) -> FoldSearch:
-    training, test = fold.parts(whole.data)
-    fit = whole.estimator.fit_data(training, draws=DRAWS, chains=2, engine="auto", seed=seed, quick=True)
+def _search_fold(
+    regression: Regression, data: Data, start: list[int], largest: int, seed: int, fold: splits.Split
+) -> FoldSearch:
+    training, test = fold.parts(data)
+    fit = regression.refit(training, seed, DRAWS)
     projector = Projector.of(fit)
     w = fit.predictive.w.mean(axis=0)
     order = projector.order(w, start, largest)
@@ -150,6 +185,7 @@ def _search_fold(whole: Fit, start: list[int], largest: int, seed: int, fold: sp
 
 
 def _errors_by_size(squares: Array, cluster: Indices) -> pd.DataFrame:
+    """`squares` is (sizes and then the full model, test rows)."""
     rmse = np.sqrt(squares.mean(axis=1))
     of_squares = np.array([splits.error_of_sum(own - squares[-1], cluster) for own in squares]) / len(cluster)
     # a - b = (a² - b²) / (a + b)

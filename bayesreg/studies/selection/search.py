@@ -33,6 +33,8 @@ def always_in(fit: Fit) -> list[int]:
 
 @dataclass(frozen=True, eq=False)
 class Projector:
+    """Finds the small models that come closest to one fit."""
+
     fit: Fit
     centre: Array  # of the design columns, where there is an intercept to take it up
     X: Array  # with the X'X of the centred and weighted design matrix, in no more rows than it needs
@@ -72,7 +74,8 @@ class Projector:
         own = self.X[:, inside]
         lost = (w * ~inside) @ self.X.T
         small = w * inside
-        small[..., inside] += lost @ np.linalg.solve(own.T @ own + np.diag(self.penalties[inside]), own.T).T
+        gram = own.T @ own + np.diag(self.penalties[inside])
+        small[..., inside] += np.linalg.solve(gram, (lost @ own).T).T
         return (w - small) @ self.centre, small
 
     def order(self, w: Array, start: list[int], size: int) -> list[int]:
@@ -90,8 +93,10 @@ class Projector:
             waits_for = np.where(alone & candidates[waits_for], waits_for, -1)
 
             rough = np.bincount(waits_for + 1, remainder.gains_one_by_one(), len(candidates) + 1)[1:]
-            shortlist = np.argsort(-np.where(candidates, rough, -1), kind="stable")[: min(SHORTLIST, candidates.sum())]
-            best = int(max(shortlist, key=lambda column: remainder.gain(np.flatnonzero(waits_for == column))))
+            by_rough_gain = np.argsort(-np.where(candidates, rough, -1), kind="stable")
+            shortlist = by_rough_gain[: min(SHORTLIST, candidates.sum())]
+            gains = [remainder.gain(np.flatnonzero(waits_for == column)) for column in shortlist]
+            best = int(shortlist[np.argmax(gains)])
             remainder.take(np.flatnonzero(waits_for == best))
             candidates[best] = False
             chosen.append(best)
@@ -118,6 +123,7 @@ class Remainder:
         return float(self.pull[features] @ np.linalg.solve(self._block(features), self.pull[features]))
 
     def take(self, features: Indices) -> None:
+        """Add these design columns to the small model."""
         if not len(features):
             return
         root = np.linalg.cholesky(self._block(features))

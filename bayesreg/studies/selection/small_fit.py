@@ -20,6 +20,7 @@ SERIES_ROWS = 5000
 
 
 def small_fit(projector: Projector, chosen: list[int]) -> Fit:
+    """`chosen` holds the places of the table columns that stay."""
     fit = projector.fit
     design = fit.design
     inside = projector.features(chosen)
@@ -48,7 +49,7 @@ def small_fit(projector: Projector, chosen: list[int]) -> Fit:
     return Fit(_narrowed_recipe(fit, chosen), data, small_design, fit.samples | {"posterior": posterior}, info)
 
 
-def _of_the_dead_column(fit: Fit) -> dict[str, Any]:
+def _of_the_dead_column(fit: Fit) -> dict[str, tuple[tuple[str, ...], Array]]:
     """The model of the mean alone has one design column, which is always 0. No prediction depends on these draws."""
     unit = generator(0).standard_normal((*fit.shape, 1))
     variables = fit.samples["posterior"]
