@@ -17,7 +17,7 @@ from bayesreg.common.parallel import progress
 from bayesreg.fitting.fit import Fit
 from bayesreg.studies.budget.inputs import Inputs
 from bayesreg.studies.budget.plan import Plan
-from bayesreg.studies.budget.real_rows import real_over_simulated
+from bayesreg.studies.budget.real_rows import RowCheck
 from bayesreg.studies.budget.refits import HeldModel
 from bayesreg.studies.budget.truths import Truths, spread_over
 
@@ -44,19 +44,20 @@ class Simulator:
         scorer = Scorer(_with_constant(fit.design.matrix(new_rows.values)), truths.functions)
         refits = self._refits_by_size()
         at_real_size = refits[plan.rows]
-        factors = real_over_simulated(fit, self.inputs, self.truths, truths.sigma2, self.rng)
+        check = RowCheck.of(fit, self.inputs, self.truths, self.rng)
 
         # Each of these has a value for each truth.
         simulated_error = scorer.error(at_real_size)
-        bias2, variance = factors.applied_to(simulated_error, scorer.variance(at_real_size))
+        real = check.corrected(simulated_error, scorer.variance(at_real_size), truths.sigma2)
         missed = missed_shares[spread_over(missed_shares, plan.truths, self.rng)] * truths.sigma2
         noise = truths.unexplained - missed
-        bias2 = bias2 + missed
+        bias2 = real.bias2 + missed
+        variance = real.variance
         today = noise + bias2 + variance
-        doubt = factors.error * self._doubt_about_inputs(scorer.squares_of_mean(at_real_size))
-        changes = factors.error * np.array([scorer.error(refits[size]) - simulated_error for size in plan.sizes])
+        doubt = real.error_factor * self._doubt_about_inputs(scorer.squares_of_mean(at_real_size))
+        changes = real.error_factor * np.array([scorer.error(refits[size]) - simulated_error for size in plan.sizes])
         errors = today + changes
-        distances = factors.posterior_variance.mean() * scorer.spread_of_posterior(fit)
+        distances = real.posterior_factor * scorer.spread_of_posterior(fit)
 
         # The variances differ mostly by the simulation's chance, which is skewed, so their median would run low.
         mean_variance = max(variance.mean(), 0)

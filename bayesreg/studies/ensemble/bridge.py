@@ -5,6 +5,8 @@
 and credible bands cover at their nominal rate. For any one truth neither need hold.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
@@ -64,10 +66,13 @@ def bridge(
         raise InputError("The bridge draws truths from a fixed prior: give the regression noise, and a scale or lam.")
     require_count("truths", truths, least=2)
     seed = resolve_seed(seed)
-    functions = _from_the_prior(regression, inputs, truths, seed)
+    if callable(inputs):
+        raise InputError("The bridge keeps its inputs fixed: give an array, not a function.")
+    flat = Simulation(lambda X: np.zeros(len(X)), inputs, noise)
+    functions = _from_the_prior(regression, flat.sample()[0], truths, seed)
 
     def study(index: int) -> xr.Dataset:
-        problem = Simulation(lambda X: functions[index], inputs, noise)
+        problem = replace(flat, truth=lambda X: functions[index])
         own_seed = (seed * truths + index) % 2**32
         return decompose(regression, problem, datasets=datasets, estimator="mean", seed=own_seed, prob=prob, workers=1)
 
@@ -80,11 +85,10 @@ def bridge(
     return xr.merge([found.mean("truth"), errors, by_truth], combine_attrs="drop")
 
 
-def _from_the_prior(regression: Regression, inputs: ArrayLike, count: int, seed: int) -> Array:
+def _from_the_prior(regression: Regression, X: Array, count: int, seed: int) -> Array:
     """Functions at the inputs, as (count, rows)."""
     import pymc as pm
 
     # With noise and scale fixed, y has no say in the prior on w: any targets will do to build the model.
-    X = np.asarray(inputs, dtype=float)
-    model = regression.to_pymc(X, np.arange(len(X)))
+    model = regression.to_pymc(X, np.arange(len(X)), missing=None)
     return pm.draw(model["w"], count, random_seed=seed) @ model["X"].get_value().T
