@@ -41,3 +41,8 @@ def quantiles(draws: Array, levels: Array) -> Array:
         ordered.sort()
         found[:, some] = (ordered[:, below] + (places - below) * (ordered[:, above] - ordered[:, below])).T
     return found
+
+
+def scattered_ranks(count: int) -> Indices:
+    """range(count) in an order without a trend, from steps of the golden ratio round a circle."""
+    return np.argsort(np.argsort(np.arange(count) * 0.6180339887 % 1))

@@ -1,4 +1,4 @@
-"""What the compiled kernels share: a cache that notices changes, small vector loops, and LAPACK calls."""
+"""What the compiled kernels share: a cache that notices changes, and small vector loops."""
 
 import inspect
 import sys
@@ -8,11 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
-from llvmlite import binding
 from numba import types
 from numba.core import event
-from numba.extending import get_cython_function_address
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import OPTIONS, RNG, Vector, helper, numba_type
@@ -97,21 +94,6 @@ def compile_mixture(mixture: Mixture) -> list[Any]:
     ]
 
 
-def fortran(library: str, name: str, arguments: int) -> Any:
-    """Linked by name, not by address, so that kernels which call it can be cached on disk."""
-    binding.add_symbol(f"bayesreg_{name}", get_cython_function_address(f"scipy.linalg.cython_{library}", name))
-    return numba.types.ExternalFunction(f"bayesreg_{name}", numba.void(*[numba.types.voidptr] * arguments))
-
-
-_dsyrk = fortran("blas", "dsyrk", 10)
-_dpotrf = fortran("lapack", "dpotrf", 5)
-# Fortran sees our arrays transposed: its lower triangle, which it factors faster, is our upper one.
-_LOWER = np.array([ord("L")], np.uint8)
-_TRANSPOSED = np.array([ord("T")], np.uint8)
-_ONE = np.ones(1)
-_ZERO = np.zeros(1)
-
-
 @helper
 def dot(a: Array, b: Array, size: int) -> float:
     total = 0.0
@@ -132,20 +114,3 @@ def multiple(target: Array, factor: float, source: Array, size: int) -> None:
     """target = factor * source, in the first `size` places."""
     for index in range(size):
         target[index] = factor * source[index]
-
-
-@helper
-def outer_gram(A: Array, out: Array, sizes: Any) -> None:
-    """The upper triangle of out = A A'. `sizes` is int32: A's two dimensions, and room for a status."""
-    rows = sizes.ctypes
-    columns = sizes[1:].ctypes
-    _dsyrk(
-        _LOWER.ctypes, _TRANSPOSED.ctypes, rows, columns, _ONE.ctypes, A.ctypes, columns, _ZERO.ctypes, out.ctypes, rows
-    )
-
-
-@helper
-def cholesky(A: Array, sizes: Any) -> bool:
-    """Overwrite A's upper triangle with U, where A = U'U; False where it has none."""
-    _dpotrf(_LOWER.ctypes, sizes.ctypes, A.ctypes, sizes.ctypes, sizes[2:].ctypes)
-    return sizes[2] == 0

@@ -5,17 +5,14 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtri
 
-from bayesreg.common.arrays import Array
+from bayesreg.common.arrays import Array, scattered_ranks
 from bayesreg.noise.base import Noise, Parameters
-
-GOLDEN_FRACTION = 0.6180339887
 
 
 @cache
 def normal_scores(count: int) -> Array:
     """(count, 1) evenly spread values of a standard normal, in an order that follows no trend in the draws."""
-    ranks = np.argsort(np.argsort(np.arange(count) * GOLDEN_FRACTION % 1))
-    scores = ndtri((ranks + 0.5) / count)
+    scores = ndtri((scattered_ranks(count) + 0.5) / count)
     return (scores / (scores.std() or 1))[:, None]
 
 

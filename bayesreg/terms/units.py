@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from bayesreg.common.arrays import Array, Indices
+from bayesreg.common.arrays import Array, Indices, chunks
 from bayesreg.terms.bases import Polynomial
 from bayesreg.terms.expansion import Expansion
 from bayesreg.terms.levels import Levels
@@ -61,7 +61,10 @@ class Units:
 
     def convert(self, intercept: Array | float, w: Array) -> Array:
         """(..., coefficients), from weights (..., design columns)."""
-        flat = w.reshape(-1, w.shape[-1]) @ self.matrix.T
+        draws = w.reshape(-1, w.shape[-1])
+        flat = np.empty((len(draws), len(self.names)))
+        for some in chunks(len(draws), 8 * len(self.names)):  # SciPy transposes them, which is quick only in the cache
+            flat[some] = draws[some] @ self.matrix.T
         coefficients = flat.reshape(*w.shape[:-1], len(self.names))
         coefficients[..., 0] += intercept
         return coefficients

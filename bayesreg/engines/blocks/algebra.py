@@ -12,45 +12,29 @@ from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import FortranIntegers, helper
-from bayesreg.engines.compiled import dot, fortran, outer_gram
+from bayesreg.engines.compiled import dot
+from bayesreg.engines.lapack import outer_gram, partial_cholesky
 
 SMALL = 20  # below this size, calling LAPACK costs more than the sums themselves
-
-_dpotrf = fortran("lapack", "dpotrf", 5)
-_dtrsm = fortran("blas", "dtrsm", 11)
-_dsyrk = fortran("blas", "dsyrk", 10)
-# Fortran sees our arrays transposed: its lower triangle is our upper one.
-_LOWER, _RIGHT, _TRANSPOSED, _AS_IS = (np.array([ord(letter)], np.uint8) for letter in "LRTN")
-_ONE = np.ones(1)
-_MINUS_ONE = -np.ones(1)
 
 
 @helper
 def eliminate(A: Array, start: int, stop: int, size: int, integers: FortranIntegers) -> None:
     """Integrate weights start to stop out of A[start:size, start:size]. Their rows become the Cholesky factor's."""
-    if size - start <= SMALL:
-        end = np.uintp(size)  # unsigned indices spare numba the check for negative ones
-        for i in range(np.uintp(start), np.uintp(stop)):
-            inverse = 1 / A[i, i]
-            for j in range(i + np.uintp(1), end):
-                factor = A[i, j] * inverse
-                for k in range(j, end):
-                    A[j, k] -= factor * A[i, k]
-            inverse = math.sqrt(inverse)
-            for j in range(i, end):
-                A[i, j] *= inverse
+    if size - start > SMALL:
+        if not partial_cholesky(A, start, stop, size, integers):
+            A[size - 1, size - 1] = math.nan
         return
-    integers[0] = stop - start
-    integers[1] = size - stop
-    integers[2] = A.shape[1]
-    gone, left, stride, failed = integers.ctypes, integers[1:].ctypes, integers[2:].ctypes, integers[3:].ctypes
-    pivots, beside, rest = A[start, start:].ctypes, A[start, stop:].ctypes, A[stop, stop:].ctypes
-    lower, one = _LOWER.ctypes, _ONE.ctypes
-    _dpotrf(lower, gone, pivots, stride, failed)
-    _dtrsm(_RIGHT.ctypes, lower, _TRANSPOSED.ctypes, _AS_IS.ctypes, left, gone, one, pivots, stride, beside, stride)
-    _dsyrk(lower, _AS_IS.ctypes, left, gone, _MINUS_ONE.ctypes, beside, stride, one, rest, stride)
-    if integers[3]:
-        A[size - 1, size - 1] = math.nan
+    end = np.uintp(size)  # unsigned indices spare numba the check for negative ones
+    for i in range(np.uintp(start), np.uintp(stop)):
+        inverse = 1 / A[i, i]
+        for j in range(i + np.uintp(1), end):
+            factor = A[i, j] * inverse
+            for k in range(j, end):
+                A[j, k] -= factor * A[i, k]
+        inverse = math.sqrt(inverse)
+        for j in range(i, end):
+            A[i, j] *= inverse
 
 
 @helper
@@ -64,14 +48,20 @@ def gram_of_rows(A: Array, out: Array, integers: FortranIntegers) -> None:
         for j in range(i, size, 2):
             next_i = min(i + 1, size - 1)
             next_j = min(j + 1, size - 1)
-            a, b, c, d = A[i], A[next_i], A[j], A[next_j]
+            a = A[i]
+            b = A[next_i]
+            c = A[j]
+            d = A[next_j]
             ac = ad = bc = bd = 0.0
             for k in range(len(a)):
                 ac += a[k] * c[k]
                 ad += a[k] * d[k]
                 bc += b[k] * c[k]
                 bd += b[k] * d[k]
-            out[i, j], out[i, next_j], out[next_i, j], out[next_i, next_j] = ac, ad, bc, bd
+            out[i, j] = ac
+            out[i, next_j] = ad
+            out[next_i, j] = bc
+            out[next_i, next_j] = bd
 
 
 @helper

@@ -98,7 +98,8 @@ class Chains:
 
     def named(self, record: Record) -> dict[str, Array]:
         """The draws under the PyMC model's names, but with the plain weights as the prior's views describe them."""
-        problem, layout = self.problem, self.layout
+        problem = self.problem
+        layout = self.layout
         sigma, scale, rho = np.moveaxis(record.scalars, -1, 0)
         free = record.weights[..., layout.edges[-1] : layout.size - layout.plain.size]
         posterior = {

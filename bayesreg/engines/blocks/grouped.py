@@ -71,11 +71,14 @@ def _factorise(grouped: Grouped) -> None:
 def _solve(L: Array, source: Array, out: Array) -> None:
     """out = L⁻¹ source, in every group."""
     for r in range(len(L)):
-        target, given, inverse = out[r], source[r], L[r, r]
+        target = out[r]
+        given = source[r]
+        inverse = L[r, r]
         for g in range(len(target)):
             target[g] = given[g] * inverse[g]
         for s in range(r):
-            below, known = L[r, s], out[s]
+            below = L[r, s]
+            known = out[s]
             for g in range(len(target)):
                 target[g] -= below[g] * known[g] * inverse[g]
 
@@ -92,7 +95,8 @@ def integrate_groups_out(grouped: Grouped, gram: Array, system: Array) -> None:
     else:
         system.fill(0.0)
     for i in range(size):
-        row, whole = system[i, i:], gram[i, i:]
+        row = system[i, i:]
+        whole = gram[i, i:]
         for j in range(len(row)):
             row[j] = whole[j] - row[j]
         # Rounding must not leave the matrix without a Cholesky factor. This keeps sigma above a millionth of sd(y).

@@ -55,7 +55,8 @@ def whiten(table: Table, series: Series, column: Array, out: Array) -> None:
     for i in range(len(out)):
         out[i] = table.roots[i] * column[i]
     if len(series.gaps):
-        later, carried = out[1:], table.carried[1:]
+        later = out[1:]
+        carried = table.carried[1:]
         for i in range(len(later)):
             later[i] -= carried[i] * column[i]
 

@@ -14,10 +14,11 @@ from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import helper
-from bayesreg.engines.compiled import add_multiple, cholesky, dot, multiple, outer_gram
+from bayesreg.engines.compiled import add_multiple, dot, multiple
 from bayesreg.engines.gibbs.metropolis import accept, adapt, log_hyperprior, walk
 from bayesreg.engines.gibbs.state import RELAXATION, SCALE, SIGMA, Chain, Scratch, Spectrum
 from bayesreg.engines.gibbs.tridiagonal import log_normal_density, tridiagonalise
+from bayesreg.engines.lapack import cholesky, outer_gram
 
 # From this many turns on, K is first made tridiagonal. The scale must then change K by no more than a factor.
 MANY_TURNS = 8

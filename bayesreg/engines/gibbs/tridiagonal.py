@@ -6,14 +6,10 @@ pivots of that matrix, taken from the bottom up: their product is its determinan
 
 import math
 
-import numpy as np
-
 from bayesreg.common.kernel_tools import helper
-from bayesreg.engines.compiled import fortran, multiple
+from bayesreg.engines.compiled import multiple
 from bayesreg.engines.gibbs.state import Bands, Scratch, Spectrum
-
-_dsytrd = fortran("lapack", "dsytrd", 10)
-_LOWER = np.array([ord("L")], np.uint8)  # as Fortran sees our upper triangle
+from bayesreg.engines.lapack import tridiagonal_form
 
 
 @helper
@@ -25,9 +21,7 @@ def tridiagonalise(data: Spectrum, scratch: Scratch) -> None:
     multiple(bands.bordered[0, 1:], 1.0, data.z, rank)
     for k in range(rank):
         multiple(bands.bordered[k + 1, k + 1 :], 1.0, scratch.K[k, k:], rank - k)
-    size, room, status = bands.sizes.ctypes, bands.sizes[1:].ctypes, bands.sizes[2:].ctypes
-    outputs = bands.diagonal.ctypes, bands.beside.ctypes, bands.reflectors.ctypes
-    _dsytrd(_LOWER.ctypes, size, bands.bordered.ctypes, size, *outputs, bands.work.ctypes, room, status)
+    tridiagonal_form(bands.bordered, bands.diagonal, bands.beside, bands.reflectors, bands.work, bands.sizes)
 
 
 @helper

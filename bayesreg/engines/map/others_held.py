@@ -4,12 +4,14 @@ All else is then a ridge with known penalties on rows with known precisions. Wha
 other weights are linear in them. Solving for those first leaves the plain problem, with one lam and one exact MAP.
 """
 
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lstsq
 
 from bayesreg.common.arrays import Array
+from bayesreg.common.errors import FitWarning
 from bayesreg.engines.blocks.problem import BlockProblem
 from bayesreg.engines.map.paths import path
 from bayesreg.engines.problem import Reduced
@@ -110,5 +112,6 @@ def reweighted(problem: BlockProblem, held: Held, penalty: Penalty, lam: float, 
         before = z
         z = standardised_residuals(problem, held, found)
         if np.abs(z - before).max() < 1e-6:
-            break
+            return found
+    warnings.warn(f"The MAP at lam={lam:.4g} is approximate: its search had not settled.", FitWarning, stacklevel=2)
     return found
