@@ -145,3 +145,12 @@ def test_the_workflows_own_ladder_stops_where_the_table_is_too_wide_for_it():
 def test_a_study_says_what_it_needs(call):
     with pytest.raises(br.InputError, match=r"needs .*a br\.Regression"):
         call(*simulate(20, 2))
+
+
+@pytest.mark.parametrize("noise", [1e-2, 1e-5])
+def test_the_folds_of_a_flexible_model_find_very_little_noise(noise):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    y = X.sum(axis=1) + noise * rng.normal(size=300)
+    table = br.cross_validate(br.Regression(smooth=True), X, y, folds=3).table
+    assert table.loc["posterior", "width"] == pytest.approx(2 * 1.645 * noise, rel=0.15)

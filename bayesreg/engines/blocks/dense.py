@@ -103,13 +103,16 @@ def _move_scale(log_scale: float, sigma: float, dense: Dense, head: Head, prior_
 
 
 @helper
-def _sigma_given_head(rng: Generator, dense: Dense, head: Head, sigma: float, scale: float) -> float:
+def _sigma_given_head(rng: Generator, dense: Dense, head: Head, sigma: float, scale: float, rate: float) -> float:
     """Propose from the likelihood alone, under which squares / sigma² is chi-squared. The priors then decide."""
     squares = quadratic_form(dense.system, dense.weights, dense.edges[-1])
     proposal = math.sqrt(squares / (2 * rng.standard_gamma(head.rows / 2)))
     prior = sigma_prior(head, scale, 0.0, 0.0)
     gain = log_sigma_prior(math.log(proposal), prior) - log_sigma_prior(math.log(sigma), prior)
-    return proposal if gain > -rng.standard_exponential() else sigma
+    accepted = gain > -rng.standard_exponential()
+    # The scale's prior nearly always refuses a long way down, so a chain that starts far too high would stay there.
+    warming_up_from_afar = rate > 0 and proposal < sigma / 2
+    return proposal if accepted or warming_up_from_afar else sigma
 
 
 @helper
@@ -130,7 +133,7 @@ def draw_head(
     relaxation = 0.0 if costly_turn else head.relaxation
     draw_back(rng, dense.trial, sigma, dense.weights[dense.edges[-1] : -1], relaxation)
     if head.learns_sigma:
-        sigma = _sigma_given_head(rng, dense, head, sigma, scale)
+        sigma = _sigma_given_head(rng, dense, head, sigma, scale, rate)
     return sigma, scale
 
 
