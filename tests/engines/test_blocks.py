@@ -2,6 +2,8 @@
 
 import importlib
 import pkgutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -220,3 +222,26 @@ def test_the_posterior_is_calibrated(case):
 @pytest.mark.slow
 def test_the_calibration_fails_for_a_wrong_model():
     assert calibration_p_values("all terms", distort=1.5)["sigma"] < 1e-4
+
+
+INTERRUPTED_REFIT = """
+import _thread, threading
+import numpy as np
+import bayesreg as br
+
+X = np.random.default_rng(0).normal(size=(1000, 9))
+model = br.Regression(basis=br.Spline(20), smooth=["x1"])
+data = model.prepare(X[:, 1:], X.sum(axis=1))
+model.refit(data, seed=0, draws=10)
+threading.Timer(0.5, _thread.interrupt_main).start()
+try:
+    model.refit(data, seed=0, draws=50_000)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+@pytest.mark.slow
+def test_ctrl_c_inside_the_kernel_is_an_ordinary_interruption():
+    result = subprocess.run([sys.executable, "-c", INTERRUPTED_REFIT], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (0, "interrupted\n")

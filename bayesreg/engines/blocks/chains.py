@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
-from bayesreg.engines.blocks.kernel import REFRESH_NOISE, Record, advance
+from bayesreg.engines.blocks.kernel import REFRESH_NOISE, Record, Scalars, advance
 from bayesreg.engines.blocks.layout import Layout, Part
 from bayesreg.engines.blocks.problem import BlockProblem, seconds_per_iteration
 from bayesreg.engines.blocks.starting import first_scalars, new_chain, tuned_head
@@ -75,7 +75,8 @@ class Chains:
     def _advance(self, index: int, record: Record, draws: slice, thin: int, rate: float) -> None:
         out = Record(*(values[index, draws] for values in record))
         state = self.chains[index], self.scalars[index]
-        self.scalars[index] = _advance(self.rngs[index], *self.functions, *state, draws.start * thin, thin, rate, out)
+        reached = _advance(self.rngs[index], *self.functions, *state, draws.start * thin, thin, rate, out)
+        self.scalars[index] = Scalars(*reached)
 
     def run(self, draws: int, thin: int, *, rate: float = 0.0, label: str | None = None) -> Record:
         record = self._new_record(draws)

@@ -78,7 +78,7 @@ def _record(out: Record, draw: int, chain: Chain, scalars: Scalars) -> None:
 
 # Functions can be arguments of a kernel that is cached on disk only where its signature is spelt out.
 @kernel(
-    numba_type(Scalars)(
+    types.UniTuple(types.float64, 3)(
         RNG,
         *MIXTURE,
         types.FunctionType(REFRESH_NOISE),
@@ -98,7 +98,7 @@ def advance(
     thin: int,
     rate: float,
     out: Record,
-) -> Scalars:
+) -> tuple[float, float, float]:
     """Fill `out` with every `thin`-th state, after `done` iterations, adapting the brackets at `rate`."""
     gram, dense, head, grouped, series, table, noise = chain
     sigma, scale, rho = scalars
@@ -138,4 +138,5 @@ def advance(
 
         if (iteration + 1) % thin == 0:
             _record(out, iteration // thin, chain, Scalars(sigma, scale, rho))
-    return Scalars(sigma, scale, rho)
+    # To return a named tuple, numba would run Python code, and crash there if Ctrl-C had been pressed meanwhile.
+    return sigma, scale, rho
