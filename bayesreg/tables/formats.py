@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from python_calamine import CalamineSheet
 
-ENCODINGS = ["utf_8", "cp1252", "cp949"]
+ENCODINGS = ["utf-8", "cp1252", "cp949"]
 SEPARATORS = "\t;|,"  # a tie goes to the first: commas also turn up inside numbers
 SAMPLE_BYTES = 1 << 22
 HEAD_ROWS = 200  # from which a file's separator and layout are judged
@@ -192,7 +192,7 @@ def _find_sheet(names: list[str], wanted: str) -> str:
 
 
 def _detect_encoding(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
     with path.open("rb") as file:
         sample = file.read(SAMPLE_BYTES)
@@ -200,14 +200,12 @@ def _detect_encoding(path: Path) -> str:
         return "utf_32"
     if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf_16"
-    whole_lines = sample if len(sample) < SAMPLE_BYTES else sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r"))]
-    # A table is no prose: when its look is scored, valid UTF-8 loses to cp949. These arguments turn the scoring off.
-    match = from_bytes(
-        whole_lines, steps=1, chunk_size=1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    # Among a table's digits, a few letters would count for nothing. So only the words that are in doubt are judged.
+    words = dict.fromkeys(word for word in re.findall(rb"[\0A-Za-z\x80-\xff]+", sample) if not word.isascii())
+    encoding = chardet.detect(b" ".join(words), include_encodings=ENCODINGS, compat_names=False)["encoding"]
+    if encoding is None:
         raise InputError("this is not text in a known encoding: give a CSV, Excel or Parquet file, or --encoding")
-    return match.encoding
+    return encoding
 
 
 def _split(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":

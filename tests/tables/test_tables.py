@@ -70,7 +70,11 @@ def test_each_saving_gives_the_clean_table(read, saving):
 
 @pytest.mark.parametrize(
     ("word", "encoding"),
-    [("면적", "cp949"), ("면적", "utf-8"), ("Fläche (m²)", "cp1252"), ("Gaë Vöbé-Veçtägé", "utf-8")],
+    [
+        *((word, "cp949") for word in ("면적", "똠방각하", "온도(℃)")),
+        *((word, "cp1252") for word in ("Fläche (m²)", "Temp (°C)", "µm", "Größe", "produção")),
+        *((word, "utf-8") for word in ("면적", "Temp (°C)", "Gaë Vöbé-Veçtägé")),
+    ],
 )
 def test_encodings(read, word, encoding):
     assert_table(read(f"{word},g\n1,{word}\n".encode(encoding)), {word: [1], "g": [word]})
