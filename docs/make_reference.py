@@ -22,7 +22,7 @@ TASKS = {
     "Fit and predict": "Regression Fit fitting.map_estimate:Mode load",
     "Choose a prior": "Ridge Lasso ElasticNet Horseshoe Dropout GradientPenalty",
     "Choose a basis or a noise model": "Polynomial Spline GaussianBasis StudentT Varying",
-    "Make the whole report": "report",
+    "Make the whole report": "report analysis.table_report:TableReport",
     "Score and compare models": "compare cross_validate workflow",
     "Find what would help": "error_budget select",
     "Set the ensemble against the posterior": "decompose Simulation Resampling bridge choose_lam standard_errors",

@@ -42,7 +42,9 @@ def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
     curved = [j for j in range(X.shape[1]) if len(np.unique(X[:, j])) >= 5]
     if not curved:
         raise ValueError("no column has the five distinct values that a curve needs")
-    corners, mixes = map(np.array, zip(*(prior_curves(X[:, j]) for j in curved), strict=True))
+    priors = [prior_curves(X[:, j]) for j in curved]
+    corners = np.array([own_corners for own_corners, _ in priors])
+    mixes = np.array([own_mixes for _, own_mixes in priors])
 
     with pm.Model(coords={"feature": range(X.shape[1]), "curve": curved, "bend": range(SPLINES - 1)}) as model:
         design = pm.Data("X", X, dims=("obs", "feature"))

@@ -9,15 +9,17 @@ import pymc as pm
 
 def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
     with pm.Model(coords={"feature": range(X.shape[1])}) as model:
-        # Whatever comes from the data is pm.Data, so that every refit reuses one compilation.
         design = pm.Data("X", X, dims=("obs", "feature"))
         target = pm.Data("target", y)
-        centre, spread = pm.Data("centre", y.mean()), pm.Data("spread", y.std())
+        centre = pm.Data("centre", y.mean())
+        spread = pm.Data("spread", y.std())
         per_column = 1 / pm.math.sqrt(design.shape[1])
 
         sigma = pm.HalfNormal("sigma", spread)  # the noise sd at the average row
-        w = pm.Normal("w", 0, pm.HalfCauchy("scale", sigma * per_column), dims="feature")
-        mu = pm.Deterministic("mu", pm.Normal("intercept", centre, 10 * spread) + design @ w, dims="obs")
+        scale = pm.HalfCauchy("scale", sigma * per_column)
+        w = pm.Normal("w", 0, scale, dims="feature")
+        intercept = pm.Normal("intercept", centre, 10 * spread)
+        mu = pm.Deterministic("mu", intercept + design @ w, dims="obs")
 
         # Non-centred, because constant noise, where noise_scale is 0, is a real possibility.
         noise_scale = pm.HalfNormal("noise_scale", per_column)

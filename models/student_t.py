@@ -9,10 +9,10 @@ import pymc as pm
 
 def build(X: np.ndarray, y: np.ndarray) -> pm.Model:
     with pm.Model(coords={"feature": range(X.shape[1])}) as model:
-        # Whatever comes from the data is pm.Data, so that every refit reuses one compilation.
         design = pm.Data("X", X, dims=("obs", "feature"))
         target = pm.Data("target", y)
-        centre, spread = pm.Data("centre", y.mean()), pm.Data("spread", y.std())
+        centre = pm.Data("centre", y.mean())
+        spread = pm.Data("spread", y.std())
 
         sigma = pm.HalfNormal("sigma", spread)
         nu = pm.Gamma("nu", alpha=2, beta=0.1)  # Juárez & Steel 2010

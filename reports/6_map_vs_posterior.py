@@ -153,7 +153,7 @@ def held_out(rows: int, noise: str) -> pd.DataFrame:
         order = np.random.default_rng(seed).permutation(len(y))
         training = order[:rows]
         test = order[-60:]
-        fit = regression.fit(X[training], y[training])
+        fit = regression.fit(X[training], y[training], draws=400)
         predictions.append(fit.predict(X[test]).assign(outcome=y[test]))
     return pd.concat(predictions, ignore_index=True)
 

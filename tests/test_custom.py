@@ -106,3 +106,9 @@ def test_a_model_whose_predictions_would_be_wrong_is_refused(cause):
     X, y = simulate(10, 1)
     with pytest.raises(br.InputError, match=cause):
         br.CustomModel(build).fit(X, y + 27, draws=50)
+
+
+@pytest.mark.slow
+def test_a_short_warm_up_that_fails_is_followed_by_a_long_one(monkeypatch):
+    monkeypatch.setattr(program, "SHORTCUT", {"tune": 20, "maxdepth": 1})  # too little to get anywhere
+    assert example("student_t").fit(*simulate(80, 7)).converged

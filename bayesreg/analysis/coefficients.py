@@ -14,6 +14,7 @@ from bayesreg.terms.design import Design
 from bayesreg.terms.smooths import Smooth
 
 CURVE_POINTS = 11
+MOST_ROWS = 5000
 
 
 def readable_coefficients(fit: BaseFit, with_errors: bool) -> pd.DataFrame | None:
@@ -69,7 +70,7 @@ def _curves(fit: BaseFit, w: Array, mode: Array | None) -> list[pd.DataFrame]:
     if not curved:
         return []
     # A main effect depends on its own column alone, so one small matrix holds every curve.
-    values = np.sort(fit.data.values[subsample(len(fit.data.y), 5000)], axis=0)  # missing cells go last
+    values = np.sort(fit.data.values[subsample(len(fit.data.y), MOST_ROWS)], axis=0)  # missing cells go last
     places = np.linspace(0, np.maximum(np.isfinite(values).sum(axis=0) - 1, 0), CURVE_POINTS).round().astype(int)
     points = np.take_along_axis(values, places, axis=0)
     departures = design.matrix(points) - design.average_row
@@ -80,8 +81,11 @@ def _curves(fit: BaseFit, w: Array, mode: Array | None) -> list[pd.DataFrame]:
         own = np.flatnonzero(main & (expansion.sources[design.kept] == index))
         at, distinct = np.unique(points[:, index], return_index=True)
         X = departures[distinct][:, own]
-        shown = pd.to_datetime(at, unit="D").round("s").astype(str) if column.kind == "date" else map(repr, at.tolist())
-        names = [f"{column.name} at {value.removesuffix('.0')}" for value in shown]
+        if column.kind == "date":
+            shown = list(pd.to_datetime(at, unit="D").round("s").astype(str))
+        else:
+            shown = [repr(value).removesuffix(".0") for value in at.tolist()]
+        names = [f"{column.name} at {value}" for value in shown]
         table = coefficient_table(names, w[:, own] @ X.T, None if mode is None else X @ mode[own], PROB)
         tables.append(table.assign(column=column.name, kind="curve", at=at))
     return tables

@@ -192,7 +192,8 @@ def _standard_scores(values: Array, columns: tuple[Column, ...]) -> Array:
 def _twins(scores: Array, index: int, columns: tuple[Column, ...]) -> list[str]:
     closeness = np.abs(scores[:, index] @ scores)
     closeness[index] = 0
-    return [columns[other].name for other in np.argsort(-closeness, kind="stable") if closeness[other] > TWINS]
+    twins = np.flatnonzero(closeness > TWINS)
+    return [columns[other].name for other in twins[np.argsort(-closeness[twins], kind="stable")]]
 
 
 def unshrunk(fit: Fit) -> list[Unshrunk]:

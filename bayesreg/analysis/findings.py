@@ -65,6 +65,11 @@ class Model:
         return self.fit if isinstance(self.fit, Fit) else None
 
     @property
+    def is_logistic(self) -> bool:
+        """Whether it is the logistic model that comes with bayesreg. A user's own file can have that name too."""
+        return getattr(self.fit.estimator, "shipped_as", None) == "logistic"
+
+    @property
     def rmse(self) -> float:
         return float(self.held_out.table.loc["posterior", "rmse"])
 

@@ -105,5 +105,10 @@ def _for_0_and_1(data: Data, models: Recipes, options: Options) -> Recipes:
             raise InputError(
                 f'"{data.target}" holds only 0 and 1, so the logistic model is fitted, which takes no --{option}.'
             )
-    own = {name: model for name, model in models.items() if not isinstance(model, Regression)}
-    return {"logistic": custom_model("logistic", basis=_basis(options.basis)), **own}
+    recipes: Recipes = {"logistic": custom_model("logistic", basis=_basis(options.basis))}
+    for name, model in models.items():
+        if getattr(model, "shipped_as", None) == name == "logistic":
+            recipes[name] = model
+        elif not isinstance(model, Regression):
+            recipes |= _named(model, taken={name.casefold() for name in recipes})
+    return recipes

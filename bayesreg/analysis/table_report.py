@@ -45,7 +45,17 @@ class TableReport:
         summary: What summary.json holds.
         fits: Each model's fit by name, as in `summary["models"]`. So the best is `fits[summary["best"]]`.
         figures: The page's matplotlib figures by name, such as "importance" and "learning curve".
+        best: The best model's fit.
+        small: The small model's fit, or None where there is none.
         page: The `br.Report`, to which you can add before saving.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> report = br.report(X, y, prior="ridge", no_search=True, no_nuts_check=True)
+        >>> report.best is report.fits["ridge"]
+        True
+        >>> report.figures["importance"].savefig("importance.png")
     """
 
     summary: dict[str, Any]
@@ -57,22 +67,36 @@ class TableReport:
 
     @property
     def best(self) -> BaseFit:
-        """The best model's fit."""
         return self.findings.best.fit
 
     @property
     def small(self) -> BaseFit | None:
-        """The small model's fit, where there is one."""
         return self.findings.small.fit if self.findings.small else None
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write what the command writes: all of it, or on any failure none. Returns the path of report.html."""
+        """Write what the command writes: all of it, or on any failure none.
+
+        Args:
+            folder: It is made if need be. An earlier report in it is replaced, and other files are left alone.
+
+        Returns:
+            The path of report.html.
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> report = br.report(X, y, prior="ridge", no_search=True, no_nuts_check=True)
+            >>> report.save("diabetes").name
+            'report.html'
+        """
         texts = {
             "report.html": self.page.html(),
             SUMMARY: json.dumps(self.summary, indent=1, ensure_ascii=False),
             "coefficients.csv": csv_text(summary.coefficients(self.findings)),
         }
-        fits = self.fits | ({SMALL: self.small} if self.small else {})
+        fits = dict(self.fits)
+        if self.small:
+            fits[SMALL] = self.small
         with report_folder(folder) as scratch:
             for name, text in texts.items():
                 (scratch / name).write_text(text, encoding="utf-8")
@@ -94,17 +118,28 @@ def report(X: Any, y: Any, *, scheduler: str | None = None, **options: Any) -> T
     Args:
         X, y: The table, as for `fit`.
         scheduler: The address of a Dask cluster to run folds on.
-        options: The command's flags, with underscores: prior, basis, smooth, interact, unpenalized, noise, model,
-            engine, draws, seed, no_search, no_nuts_check, keep_rows, features, drop, log_target and missing. A flag
-            that takes no value is True. Priors, bases, noise and models may be given as objects. Besides, groups,
-            time, weights, categorical and copies are as for `fit`.
+        options: Those below, which are the command's flags with underscores. Besides, features, log_target, groups,
+            time, weights, categorical, missing and copies are as for `fit`.
+        drop: Columns to leave out.
+        prior: The priors to fit: names, as in the default "ridge,lasso", or `Prior`s.
+        basis: A basis for every numeric column, or its name and size, as in "spline:12".
+        smooth, interact, unpenalized: As `smooth`, `interactions` and `unpenalized` are for `Regression`.
+        noise: A known sd, a noise model, "student-t" or "varying".
+        model: One or more PyMC models to add, each a name, a Python file or a `CustomModel`.
+        engine, draws, seed: As for `fit`. There are four chains.
+        no_search: True fits only the models that were asked for.
+        no_nuts_check: True skips the second run with NUTS.
+        keep_rows: True stores the training rows in the saved fits.
 
     Returns:
         A `TableReport`, with `save(folder)`, `summary`, `fits` and `figures`. It shows in a notebook.
 
-    >>> report = br.report(*br.load_example("diabetes"))
-    >>> report.summary["best"]
-    'ridge'
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> report = br.report(X, y, prior="ridge", no_search=True, no_nuts_check=True)
+        >>> sorted(report.summary["important"][:2])
+        ['bmi', 's5']
     """
     origin = Origin("your table", _as_call(options), language="python")
     if "interactions" in options:  # as `Regression` spells it
@@ -116,9 +151,8 @@ def report(X: Any, y: Any, *, scheduler: str | None = None, **options: Any) -> T
     asked = replace(asked, seed=resolve_seed(asked.seed))
     require_count("draws", asked.draws, least=FEWEST_DRAWS)
     recipes = chosen_models(asked)
-    data = next(iter(recipes.values())).prepare(
-        X, y, **{name: options[name] for name in TABLE_OPTIONS if name in options}
-    )
+    table_options = {name: value for name, value in options.items() if name in TABLE_OPTIONS}
+    data = next(iter(recipes.values())).prepare(X, y, **table_options)
     with nuts_check.started() if asked.checks_by_nuts else nullcontext() as check:
         return report_on(data, recipes, asked, origin, check, scheduler)
 
@@ -152,17 +186,15 @@ def report_on(
 
 def _model_flag(found: Findings) -> Sequence[str]:
     """A fit of the user's own file needs that file again."""
-    recipe: Any = found.best.fit.estimator
+    recipe: Any = found.best.fit.estimator  # naming its class would load PyMC
     if found.best.regression or recipe.shipped_as:
         return []
-    return ["--model", os.path.relpath(recipe.build.path)]
+    return ["--model", os.path.relpath(recipe.file)]
 
 
 def _as_call(options: dict[str, Any]) -> str:
-    """An option that holds data, such as a weight for each row, is shown by its name alone."""
-
-    def shown(name: str, value: Any) -> str:
-        holds_data = name == "weights" and not isinstance(value, str | None)
-        return f"{name}={name if holds_data or (name == 'model' and not isinstance(value, str)) else repr(value)}"
-
-    return f"br.report({', '.join(['X', 'y', *(shown(name, value) for name, value in options.items())])})"
+    arguments = ["X", "y"]
+    for name, value in options.items():
+        too_long_to_show = name in ("weights", "model") and not isinstance(value, str | None)
+        arguments.append(f"{name}={name}" if too_long_to_show else f"{name}={value!r}")
+    return f"br.report({', '.join(arguments)})"

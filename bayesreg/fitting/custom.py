@@ -8,23 +8,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pymc as pm
 
 from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import InputError
 from bayesreg.engines.nuts.contract import breaches
 from bayesreg.engines.nuts.predictive import GraphPredictive
-from bayesreg.engines.nuts.program import Program, Sampled
+from bayesreg.engines.nuts.program import Program
 from bayesreg.engines.nuts.templates import COMPILING
+from bayesreg.engines.problem import Sampled
 from bayesreg.fitting.custom_fit import CustomFit
 from bayesreg.fitting.estimator import Estimator, resolve_seed
 from bayesreg.fitting.model_files import ModelFile, blaming, shipped_file, shipped_folder
-from bayesreg.fitting.trees import SAMPLE_DIMS
+from bayesreg.fitting.trees import SAMPLE_DIMS, Group
 from bayesreg.tables.data import Data
 from bayesreg.terms.bases import Basis
 from bayesreg.terms.rows import Rows
 
 CHECKED_DRAWS = 200
 CHECKED_ROWS = 50
+ENOUGH_DRAWS = 2000  # with fewer, a run can fail to converge for that reason alone
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,21 @@ class CustomModel(Estimator[CustomFit]):
         standardize: False leaves the design's columns centred but not scaled.
 
     Example:
-        >>> fit = br.CustomModel.named("student_t").fit(X, y)
-        >>> fit.coefficients()
+        >>> import pymc as pm
+        >>> import bayesreg as br
+        >>> def build(X, y):
+        ...     with pm.Model() as model:
+        ...         w = pm.Normal("w", 0, 15, shape=X.shape[1])
+        ...         mu = pm.Deterministic("mu", pm.Normal("intercept", 150, 100) + pm.Data("X", X) @ w)
+        ...         pm.Logistic("y", mu, pm.HalfNormal("s", 50), observed=y)
+        ...     return model
+        >>> X, y = br.load_example("diabetes")
+        >>> fit = br.CustomModel(build, name="mine").fit(X[["bmi", "bp"]], y)
+        >>> list(fit.coefficients().index)
+        ['intercept', 'bmi', 'bp']
     """
 
-    build: Callable[[Array, Array], Any]
+    build: Callable[..., pm.Model]
     name: str = "custom"
     basis: Basis | None = None
     standardize: bool = True
@@ -55,17 +68,67 @@ class CustomModel(Estimator[CustomFit]):
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **options: Any) -> "CustomModel":
-        """Run the Python file at `path`, and take its `build` and its name. `options` are the class's own."""
+        """Run a Python file, and take its function `build`.
+
+        Args:
+            path: The file. The model is named after it.
+            options: `name`, `basis` and `standardize`, as for the class.
+
+        Returns:
+            The model. It carries the file's text, and so also runs where the file is not.
+
+        Example:
+            >>> from pathlib import Path
+            >>> import bayesreg as br
+            >>> source = '''
+            ... import pymc as pm
+            ... def build(X, y):
+            ...     with pm.Model() as model:
+            ...         w = pm.Normal("w", shape=X.shape[1])
+            ...         pm.Normal("y", pm.Deterministic("mu", pm.Data("X", X) @ w), observed=y)
+            ...     return model
+            ... '''
+            >>> _ = Path("mine.py").write_text(source)
+            >>> br.CustomModel.from_file("mine.py").name
+            'mine'
+        """
         path = Path(path).absolute()
         return cls(ModelFile.read(path), options.pop("name", path.stem), **options)
 
     @classmethod
     def named(cls, name: str, **options: Any) -> "CustomModel":
-        """One of the plain PyMC models that come with bayesreg, such as "student_t", "logistic" or "poisson"."""
+        """One of the plain PyMC models that come with bayesreg.
+
+        Args:
+            name: "ridge", "lasso", "additive", "student_t", "heteroscedastic", "logistic", "poisson" or "network".
+            options: `basis` and `standardize`, as for the class.
+
+        Returns:
+            The model. A saved fit of it loads without being given it again.
+
+        Example:
+            >>> import bayesreg as br
+            >>> br.CustomModel.named("poisson").name
+            'poisson'
+        """
         return cls.from_file(shipped_file(name), **options)
 
-    def to_pymc(self, X: Any, y: Any, **options: Any) -> Any:
-        """The `pm.Model` that `fit(X, y, **options)` samples."""
+    def to_pymc(self, X: Any, y: Any, **options: Any) -> pm.Model:
+        """The PyMC model that `fit` would sample.
+
+        Args:
+            X, y: The table, as for `fit`.
+            options: Those of `fit` that describe the table, such as groups and time.
+
+        Returns:
+            What `build` makes of the prepared design.
+
+        Example:
+            >>> import bayesreg as br
+            >>> model = br.CustomModel.named("student_t").to_pymc(*br.load_example("diabetes"))
+            >>> "nu" in model.named_vars
+            True
+        """
         data = self.prepare(X, y, **options)
         design, matrix = self.learn_design(data)
         return self.pymc_model(matrix, data.y, design.clusters(data.values))
@@ -82,14 +145,15 @@ class CustomModel(Estimator[CustomFit]):
         return None
 
     @property
-    def _file(self) -> str | None:
+    def file(self) -> str | None:
+        """Where `build` is written, if that is known."""
         if isinstance(self.build, ModelFile):
             return self.build.path
         return self.build.__code__.co_filename if hasattr(self.build, "__code__") else None
 
-    def pymc_model(self, X: Array, y: Array, group: Indices | None = None) -> Any:
+    def pymc_model(self, X: Array, y: Array, group: Indices | None = None) -> pm.Model:
         grouped = {"group": group.copy()} if group is not None and self.takes_groups else {}
-        with COMPILING, blaming(f'The model "{self.name}" failed in build', self._file):
+        with COMPILING, blaming(f'The model "{self.name}" failed in build', self.file):
             model = self.build(X.copy(), y.copy(), **grouped)
         if faults := breaches(model, X, y):
             raise InputError(f'The model "{self.name}" cannot be used: {"; ".join(faults)}.')
@@ -106,11 +170,20 @@ class CustomModel(Estimator[CustomFit]):
         design, X = self.learn_design(data)
         group = design.clusters(data.values)
         model = self.pymc_model(X, data.y, group)
-        with blaming(f'NUTS could not sample the model "{self.name}"'):
-            sampled = Program(model).sample(draws, chains, np.random.default_rng(seed), quick)
         info = {"engine": "nuts", "seed": seed, "clusters": 0 if group is None else int(group.max()) + 1}
-        fit = CustomFit(self, data, design, _samples(model, sampled), info)
+        failure = f'NUTS could not sample the model "{self.name}"'
+        with blaming(failure):
+            program = Program(model)
+
+        def sampled_fit(shortcut: bool) -> CustomFit:
+            with blaming(failure):
+                sampled = program.sample(draws, chains, np.random.default_rng(seed), quick=quick, shortcut=shortcut)
+            return CustomFit(self, data, design, _samples(model, sampled), info)
+
+        fit = sampled_fit(program.has_shortcut)
         self._check_predictions(fit, Rows(X[:CHECKED_ROWS]))
+        if program.has_shortcut and not quick and draws * chains >= ENOUGH_DRAWS and not fit.converged:
+            return sampled_fit(shortcut=False)
         return fit
 
     def _check_predictions(self, fit: CustomFit, rows: Rows) -> None:
@@ -136,13 +209,13 @@ def _is_central(means: Array, predictive: GraphPredictive, rows: Rows) -> bool:
     return bool(abs(gaps.mean()) < 6 * np.sqrt(variance / gaps.size))
 
 
-def _samples(model: Any, sampled: Sampled) -> dict[str, Any]:
+def _samples(model: pm.Model, sampled: Sampled) -> dict[str, Group]:
     """ArviZ's two groups, with the model's names for the axes where it gives any."""
-    posterior = {}
-    for name, values in sampled.variables.items():
+    posterior: Group = {}
+    for name, values in sampled.posterior.items():
         given = model.named_vars_to_dims.get(name) or [None] * (values.ndim - len(SAMPLE_DIMS))
         axes = [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(given)]
         posterior[name] = ((*SAMPLE_DIMS, *axes), values)
-    stats: dict[str, Any] = {name: (SAMPLE_DIMS, values) for name, values in sampled.stats.items()}
-    stats["position"] = ((*SAMPLE_DIMS, "unconstrained"), sampled.positions)
+    stats: Group = {name: (SAMPLE_DIMS, values) for name, values in sampled.stats.items()}
+    stats["position"] = ((*SAMPLE_DIMS, "unconstrained"), sampled.stats["position"])
     return {"posterior": posterior, "sample_stats": stats}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 
 from bayesreg.common.arrays import Array, subsample
 from bayesreg.common.errors import InputError
@@ -56,7 +57,23 @@ class Digest:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CustomFit(BaseFit):
-    """What `CustomModel.fit` returns. Its posterior has the free variables, and the deterministics not by row."""
+    """What `CustomModel.fit` returns. It predicts, is compared and is saved as a `Fit` is.
+
+    Attributes:
+        idata: The draws, for ArviZ: the free variables, and the deterministics that have no value for each row.
+        model: The PyMC model, as `build` made it.
+        map: The peak of the posterior, with `point`, each variable's value there, and `predict(X)`. It is None
+            unless no prior depends on another variable, and several starts reach one smooth peak.
+        no_map_reason: Why there is no MAP, in words; or None.
+        converged: Whether the chains agree on the predictions, with enough effective draws.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> fit = br.CustomModel.named("logistic").fit(X[["bmi", "bp"]], y > 200)
+        >>> bool(fit.predict(X[:5])["mean"].between(0, 1).all())
+        True
+    """
 
     estimator: "CustomModel"
     digest: Digest | None = None  # None in a fit that has its rows
@@ -66,16 +83,16 @@ class CustomFit(BaseFit):
         """Each variable's draws, with the chains end to end."""
         return {name: np.concatenate(self.draws(name)) for name in self.samples["posterior"]}
 
-    def _build(self) -> Any:
+    def _build(self) -> pm.Model:
         values = self.data.values
         return self.estimator.pymc_model(self.design.matrix(values), self.data.y, self.design.clusters(values))
 
     @cached_property
-    def model(self) -> Any:
+    def model(self) -> pm.Model:
         return self._build()
 
     @cached_property
-    def _own_model(self) -> Any:
+    def _own_model(self) -> pm.Model:
         """A build that `pm.set_data` on `model` cannot reach. Without the training rows, it is one on stand-ins."""
         if self.digest is None:
             return self._build()
@@ -204,7 +221,11 @@ class CustomFit(BaseFit):
             A row for each coefficient, with the columns map, mean, sd, lower and upper.
 
         Example:
-            >>> br.CustomModel.named("poisson").fit(X, counts).coefficients()
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> table = br.CustomModel.named("logistic").fit(X[["bmi", "bp"]], y > 200).coefficients()
+            >>> bool(table.loc["bmi", "lower"] > 0)
+            True
         """
         draws = self.coefficient_draws()
         mode = self._in_user_units(self.map.point) if self.map else None
@@ -240,9 +261,11 @@ class CustomFit(BaseFit):
         bare = replace(self, data=DataWithoutRows.of(self.data), digest=digest)
 
         _, *arrays = numbers
-        by_row = [array for array in arrays if array.shape[:1] == self.data.y.shape != self.design.kept.shape]
+        rows = len(self.data.y)
+        # On a square design, an array with a value for each row cannot be told from one with a value for each column.
+        reads_rows = rows != len(self.design.kept) and any(array.shape[:1] == (rows,) for array in arrays)
         ours = self.predictive.take(np.arange(1)).log_likelihood(*bare._judged)[0]
-        if by_row or not bare.matches(ours):
+        if reads_rows or not bare.matches(ours):
             raise InputError(
                 f'The model "{self.estimator.name}" needs its training rows to predict: '
                 "save it with rows=True (or --keep-rows)."
@@ -253,7 +276,7 @@ class CustomFit(BaseFit):
         return f'The model "{self.estimator.name}" on {self.data.size:,} rows. {self.convergence}'
 
 
-def _kinds(numbers: list[Array]) -> list[Any]:
+def _kinds(numbers: list[Array]) -> list[object]:
     """What must agree for one list of a model's numbers to stand in for another."""
     singles, *arrays = numbers
     return [len(singles), *((array.dtype, array.ndim) for array in arrays)]

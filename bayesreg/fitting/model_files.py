@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
-from bayesreg.common.arrays import Array
+import pymc as pm
+
+from bayesreg.common.arrays import Array, Indices
 from bayesreg.common.errors import InputError
 from bayesreg.common.words import listing
 
@@ -68,8 +69,8 @@ class ModelFile:
     def __signature__(self) -> inspect.Signature:
         return inspect.signature(_run(self).build)
 
-    def __call__(self, X: Array, y: Array, **more: Any) -> Any:
-        return _run(self).build(X, y, **more)
+    def __call__(self, X: Array, y: Array, **grouped: Indices) -> pm.Model:
+        return _run(self).build(X, y, **grouped)
 
 
 @cache

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from html import escape
-from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from bayesreg.common.arrays import Array
 
@@ -39,7 +39,7 @@ class Pen:
         return f'<path class="mark" d="{path}" fill="{self.color}" opacity="{self.opacity}"/>'
 
 
-def limits_around(*values: Any) -> Limits:
+def limits_around(*values: ArrayLike) -> Limits:
     """Round limits that hold all the values, so that nothing leaves the chart and the axis seldom jumps."""
     everything = np.concatenate([np.ravel(part) for part in values])
     ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(everything.min(), everything.max())
@@ -102,24 +102,24 @@ class Chart:
             self.ceiling = TOP + SQUEEZED
         self.linear = (low, high)
 
-    def _across(self, x: Any) -> Any:
+    def _across(self, x: ArrayLike) -> Array:
         low, high = self.x_limits
         return LEFT + (np.asarray(x) - low) / (high - low) * (RIGHT - LEFT)
 
-    def _down(self, y: Any) -> Any:
+    def _down(self, y: ArrayLike) -> Array:
         stretched_ends = self._stretched([self.y_limits[0], *self.linear, self.y_limits[1]])
         stretched_ends += [-1e-9, 0, 0, 1e-9]  # so that they rise strictly, even where nothing is squeezed
         heights = [BOTTOM, self.floor, self.ceiling, TOP]
         return np.interp(self._stretched(y), stretched_ends, heights, left=HEIGHT, right=0)
 
-    def _stretched(self, y: Any) -> Any:
+    def _stretched(self, y: ArrayLike) -> Array:
         """From 0 to 1 over the linear part, and growing as a logarithm beyond it."""
         low, high = self.linear
         share = (np.asarray(y) - low) / (high - low)
         within = np.clip(share, 0, 1)
         return within + np.arcsinh(share - within)
 
-    def _places(self, x: Any, y: Any) -> list[str]:
+    def _places(self, x: ArrayLike, y: ArrayLike) -> list[str]:
         pairs = zip(self._across(x).tolist(), self._down(y).tolist(), strict=True)
         return [f"{across:.1f},{down:.1f}" for across, down in pairs]
 
@@ -128,21 +128,21 @@ class Chart:
         if label:
             self.legend.append(f'<span><svg viewBox="0 0 18 10">{sample}</svg>{escape(label)}</span>')
 
-    def lines(self, x: Array, curves: Any, pen: Pen, label: str = "") -> None:
+    def lines(self, x: Array, curves: ArrayLike, pen: Pen, label: str = "") -> None:
         """One curve, or a row of `curves` for each."""
         marks = [pen.stroke("M" + " ".join(self._places(x, curve))) for curve in np.atleast_2d(curves)]
         self._add("".join(marks), label, pen.stroke("M1,5 17,5"))
 
-    def band(self, x: Any, lower: Any, upper: Any, pen: Pen, label: str = "") -> None:
+    def band(self, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, pen: Pen, label: str = "") -> None:
         outline = self._places(x, lower) + self._places(x, upper)[::-1]
         self._add(pen.fill(f"M{' '.join(outline)}Z"), label, pen.fill("M1,0 17,0 17,10 1,10Z"))
 
-    def dots(self, x: Any, y: Any, pen: Pen, label: str = "") -> None:
+    def dots(self, x: ArrayLike, y: ArrayLike, pen: Pen, label: str = "") -> None:
         """A dot is a line of no length with round ends, so a thousand of them are one element."""
         path = "".join(f"M{place}h0" for place in self._places(x, y))
         self._add(pen.stroke(path), label, pen.stroke("M9,5h0"))
 
-    def uprights(self, x: Any, lower: Any, upper: Any, pen: Pen, label: str = "") -> None:
+    def uprights(self, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, pen: Pen, label: str = "") -> None:
         ends = zip(self._places(x, lower), self._places(x, upper), strict=True)
         self._add(pen.stroke("".join(f"M{start} {end}" for start, end in ends)), label, pen.stroke("M9,2 9,8"))
 
@@ -154,11 +154,11 @@ class Chart:
                 parts.append(f'<path class="squeezed" d="M{LEFT},{top}H{RIGHT}V{bottom}H{LEFT}Z"/>')
                 y_ticks[end] = _label(end)
         for value, label in y_ticks.items():
-            down = self._down(value)
+            down = float(self._down(value))
             parts.append(f'<path class="grid" d="M{LEFT},{down:.1f}H{RIGHT}"/>')
             parts.append(_text(label, LEFT - 5, down + 4, "end"))
         for value, label in self.x_ticks.items():
-            parts.append(_text(label, self._across(value), BOTTOM + 14))
+            parts.append(_text(label, float(self._across(value)), BOTTOM + 14))
         parts.append(_text(self.x_name, (LEFT + RIGHT) / 2, HEIGHT - 3))
         parts.append(_text(self.y_name, 9, (TOP + BOTTOM) / 2, turn=-90))
         return "".join(parts)

@@ -71,7 +71,7 @@ def read_upload(name: str, contents: bytes) -> pd.DataFrame:
             table = read_table(path)
         except InputError as error:
             raise InputError(str(error).replace(str(path), name)) from None
-    for column in filter(lambda name: table[name].dtype.kind == "M", table.columns):
+    for column in table.select_dtypes(["datetime", "datetimetz"]):
         dates = table[column].dt.tz_localize(None)
         table[column] = 1970 + (dates - pd.Timestamp("1970")) / pd.Timedelta(days=365.2425)
     numbers = table.select_dtypes("number")

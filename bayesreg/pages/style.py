@@ -12,10 +12,21 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import (
+    AutoLocator,
+    FixedLocator,
+    FuncFormatter,
+    Locator,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    NullLocator,
+    ScalarFormatter,
+)
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.errors import InputError
@@ -34,20 +45,36 @@ WINE = "#882255"
 INK = "#22262b"
 GREY = "#98a1ab"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, GOLD, SKY, INK, GREY)
-COLORS = {
-    "ridge": PURPLE,
-    "lasso": GOLD,
-    "horseshoe": SKY,
-    "elastic-net": BROWN,
-    "posterior": BLUE,
-    "map": ORANGE,
-    "variance": PINK,
-    "bias": GREEN,
-    "error": WINE,
-    "truth": INK,
-    "data": INK,
-    "noise": GREY,
-}
+
+
+class Colours(dict[str, str]):
+    """The colour of each thing that figures show, as a dict from its name to a hex code.
+
+    The names are posterior, map, truth, data, noise, bias, variance and error; and ridge, lasso, elastic-net and
+    horseshoe.
+
+    Example:
+        >>> import bayesreg as br
+        >>> lines = br.panel().plot([0, 1], color=br.COLORS["posterior"])
+    """
+
+
+COLORS = Colours(
+    {
+        "ridge": PURPLE,
+        "lasso": GOLD,
+        "horseshoe": SKY,
+        "elastic-net": BROWN,
+        "posterior": BLUE,
+        "map": ORANGE,
+        "variance": PINK,
+        "bias": GREEN,
+        "error": WINE,
+        "truth": INK,
+        "data": INK,
+        "noise": GREY,
+    }
+)
 STYLE: dict[Any, Any] = {
     "font.size": 10,
     "text.color": INK,
@@ -113,27 +140,36 @@ def lines_in(text: str) -> int:
     return text.count("\n") + 1
 
 
-def panel(title: str = "", xlabel: str = "", ylabel: str = "", **settings: Any) -> Axes:
+def panel(title: str = "", xlabel: str = "", ylabel: str = "", *, height: float = HEIGHT, **settings: Any) -> Axes:
     """Axes in the house style, for `Report.figure`. A legend is added from the labels of what is drawn on them.
 
     Args:
         title, xlabel, ylabel: Shown as typed, on as many lines as they need.
+        height: Of the plotting area, in inches.
         settings: For `Axes.set`, such as xscale="log".
 
-    >>> axes = br.panel("A line", "x", "y")
-    >>> axes.plot([0, 1], [0, 2], label="y = 2x")
+    Returns:
+        Matplotlib axes, in a figure of their own.
+
+    Example:
+        >>> import bayesreg as br
+        >>> axes = br.panel("A line", "x", "y", ylim=(0, 3))
+        >>> lines = axes.plot([0, 1], [0, 2], label="y = 2x")
+        >>> "y = 2x" in br.Report("Lines").figure(axes, "It rises.").html()
+        True
     """
     with styled():
-        axes = Figure(figsize=(WIDTH, HEIGHT)).add_axes((0, 0, 1, 1))
-        dress(axes, title, xlabel, ylabel, **settings)
+        axes = Figure(figsize=(WIDTH, height)).add_axes((0, 0, 1, 1))
+    dress(axes, title, xlabel, ylabel, **settings)
     return axes
 
 
 def dress(axes: Axes, title: str, xlabel: str, ylabel: str, **settings: Any) -> None:
-    axes.set(xlabel=wrapped(xlabel, 46), ylabel=ylabel, **settings)
-    axes.set_title("", loc="center")
-    axes.set_title(wrapped(title, 40), loc="left", y=1, pad=8)
-    axes.grid(True)
+    with styled():
+        axes.set(xlabel=wrapped(xlabel, 46), ylabel=ylabel, **settings)
+        axes.set_title("", loc="center")
+        axes.set_title(wrapped(title, 40), loc="left", y=1, pad=8)
+        axes.grid(True)
 
 
 def name_rows(axes: Axes, names: Sequence[str], row_height: float = 0.26) -> Array:
@@ -167,17 +203,25 @@ def _figure_of(axes: Axes) -> Figure:
     return figure
 
 
-def _plain_ticks(axis: Any) -> None:
-    if type(axis.get_major_locator()) is mpl.ticker.AutoLocator:
-        axis.get_major_locator().set_params(nbins=6, steps=[1, 2, 5, 10])
+def _plain_ticks(axis: Axis) -> None:
+    """Few ticks, at round numbers that are written out."""
+    locator = axis.get_major_locator()
+    if type(locator) is AutoLocator:
+        locator.set_params(nbins=6, steps=[1, 2, 5, 10])
     if axis.get_scale() == "log":
-        low, high = sorted(axis.get_view_interval())
-        steps = (1,) if high > 300 * low else (1, 3) if high > 20 * low else (1, 2, 5) if high > 5 * low else None
-        axis.set_major_locator(LogLocator(subs=steps, numticks=7) if steps else mpl.ticker.MaxNLocator(5))
-        axis.set_minor_locator(mpl.ticker.NullLocator())
+        axis.set_major_locator(_log_ticks(*sorted(axis.get_view_interval())))
+        axis.set_minor_locator(NullLocator())
         axis.set_minor_formatter(NullFormatter())
-    if axis.get_scale() == "log" or type(axis.get_major_formatter()) is mpl.ticker.ScalarFormatter:
+    if axis.get_scale() == "log" or type(axis.get_major_formatter()) is ScalarFormatter:
         axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 6, trim=True, longest=1e5)))
+
+
+def _log_ticks(low: float, high: float) -> Locator:
+    """The shorter the axis, the more ticks in each power of ten."""
+    for ratio, steps in {300: (1,), 20: (1, 3), 5: (1, 2, 5)}.items():
+        if high > ratio * low:
+            return LogLocator(subs=steps, numticks=7)
+    return MaxNLocator(5)
 
 
 def _left_margin(axes: Axes) -> float:
@@ -185,7 +229,18 @@ def _left_margin(axes: Axes) -> float:
     label = LINE * lines_in(axes.get_ylabel()) if axes.get_ylabel() else 0
     ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
     needed = 0.26 + label + 1.1 * LETTER * max(map(letters, ticks), default=0)
-    return needed if isinstance(axes.yaxis.get_major_locator(), mpl.ticker.FixedLocator) else max(needed, LEFT)
+    return needed if isinstance(axes.yaxis.get_major_locator(), FixedLocator) else max(needed, LEFT)
+
+
+def _legend_size(labels: list[str], width: float) -> tuple[int, float]:
+    """The most columns that fit in `width`, and the legend's height with that many."""
+    needs = [0.47 + 0.9 * LETTER * letters(label) for label in labels]  # a sample of the line, and the words
+    columns = max(len(labels), 1)
+    while columns > 1 and sum(map(max, np.array_split(needs, columns))) >= width - 0.1:
+        columns -= 1
+    lines = np.array([lines_in(label) for label in labels])
+    tallest = max(column.sum() for column in np.array_split(lines, columns))
+    return columns, 1.15 * LINE * tallest + 0.08
 
 
 def _lay_out(axes: Axes, figure: Figure) -> None:
@@ -194,11 +249,7 @@ def _lay_out(axes: Axes, figure: Figure) -> None:
     entries = dict(zip(names, handles, strict=True))
     labels = [wrapped(label.lstrip("\u200b"), 46) for label in entries]
     width, height = figure.get_size_inches()
-    needs = [0.47 + 0.9 * LETTER * letters(label) for label in labels]
-    fitting = (n for n in range(len(labels), 1, -1) if sum(map(max, np.array_split(needs, n))) < width - 0.1)
-    columns = next(fitting, 1)
-    legend_lines = max(column.sum() for column in np.array_split(np.array(list(map(lines_in, labels))), columns))
-    legend_height = 1.15 * LINE * legend_lines + 0.08
+    columns, legend_height = _legend_size(labels, width)
     below = BELOW + LINE * lines_in(axes.get_xlabel()) + legend_height
     axes.set_ylabel(wrapped(axes.get_ylabel(), int((height + 0.1) / LETTER)))
     left = _left_margin(axes)
@@ -218,7 +269,7 @@ def _lay_out(axes: Axes, figure: Figure) -> None:
                 handle.set_alpha(0.6)
 
 
-def finished(drawing: Any) -> Figure:
+def finished(drawing: object) -> Figure:
     """The figure of a panel, laid out; or any other matplotlib figure, or ArviZ plot, as it is."""
     if isinstance(drawing, Figure):
         return drawing
@@ -235,7 +286,7 @@ def finished(drawing: Any) -> Figure:
     return figure
 
 
-def _figure_of_arviz(plot: Any) -> Figure:
+def _figure_of_arviz(plot: object) -> Figure:
     figure = plot.viz["figure"].item() if hasattr(plot, "viz") else plot
     if not isinstance(figure, Figure):
         raise InputError(
@@ -256,7 +307,16 @@ def to_svg(figure: Figure, serial: int) -> str:
         buffer = io.StringIO()
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = buffer.getvalue()
-    svg = re.sub(r"<defs>\s*<style.*?</defs>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
-    svg = re.sub(r'<g id="(?:(legend)_\d+|[^"]*)"', lambda found: '<g class="legend"' if found[1] else "<g", svg)
-    svg = re.sub(r"<(?:path|use) [^>]*>", lambda tag: re.sub(r"\s+", " ", re.sub(r"(\d\.\d\d)\d+", r"\1", tag[0])), svg)
-    return re.sub(r"font-family: [^;\"]*;? ?", "", re.sub(r">\s+<", "><", svg))
+    svg = svg[svg.index("<svg") :]
+    # The page sets the styles and the fonts, and a group's id would recur in every drawing.
+    svg = re.sub(r"<defs>\s*<style.*?</defs>", "", svg, count=1, flags=re.DOTALL)
+    svg = re.sub(r"font-family: [^;\"]*;? ?", "", svg)
+    svg = re.sub(r'<g id="legend_\d+"', '<g class="legend"', svg)
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg)
+    svg = re.sub(r"<(?:path|use) [^>]*>", _compact, svg)
+    return re.sub(r">\s+<", "><", svg)
+
+
+def _compact(tag: re.Match[str]) -> str:
+    """On one line, with two decimals in each coordinate."""
+    return " ".join(re.sub(r"(?<=\.\d\d)\d+", "", tag[0]).split())

@@ -193,3 +193,13 @@ def test_effects_never_come_from_a_model_that_ignores_the_groups():
     aware = br.report(X, y, prior="ridge", model="poisson", groups="patient", no_search=True, **QUICK)
     assert aware.summary["best"] == "poisson"
     assert "as independent" not in aware.summary["verdict"]
+
+
+@pytest.mark.slow
+def test_a_users_model_named_logistic_is_not_taken_for_ours():
+    X, rng = normals(60, "ab")
+    y = (rng.logistic(size=60) < 2 * X["a"]).astype(int)
+    own = br.CustomModel(lambda X, y: br.CustomModel.named("logistic").build(X, y), name="logistic")
+    report = br.report(X, y, model=own, **QUICK)
+    assert list(report.fits) == ["logistic", "logistic.py"]
+    assert "<strong>logistic.py:</strong> a PyMC model" in report.page.html()

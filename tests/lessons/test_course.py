@@ -82,3 +82,16 @@ def test_the_manuals_lessons_build_with_an_index(tmp_path):
     assert all((tmp_path / "lessons" / link).exists() for link in links)
     assert "bayesreg lab" in index
     assert "rises from" in (tmp_path / "lessons" / links[0]).read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_a_lesson_that_fails_is_named_and_the_others_are_still_built(tmp_path):
+    folder = shutil.copytree(ROOT / "reports", tmp_path / "reports", ignore=shutil.ignore_patterns("[0-9]*"))
+    sound = "import bayesreg as br\nbr.Report.publish(lambda: br.Report('t'))"
+    for name, content in {"1_raises.py": "1 / 0", "2_exits.py": "raise SystemExit(2)", "3_sound.py": sound}.items():
+        (folder / name).write_text(content)
+    run = subprocess.run([sys.executable, folder / "build.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 1
+    assert "ZeroDivisionError" in run.stderr
+    assert run.stderr.endswith("These lessons failed: 1_raises.py, 2_exits.py\n")
+    assert [page.name for page in (tmp_path / "lessons").iterdir()] == ["3_sound.html"]

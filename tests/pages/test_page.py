@@ -72,3 +72,9 @@ def test_a_table_too_wide_to_print_comes_in_parts():
 def test_a_colour_has_one_meaning():
     meanings = {name: colour for name, colour in br.COLORS.items() if name != "truth"}
     assert len(set(meanings.values())) == len(meanings)
+
+
+@pytest.mark.parametrize(("values", "cause"), [([], "at least one value"), ([1, 2], "cannot start at 3")])
+def test_a_slider_with_no_frame_to_start_at_is_refused(values, cause):
+    with pytest.raises(br.InputError, match=cause):
+        br.Report("t").slider("a", values, lambda value: (br.panel(), ""), "caption", start=3)

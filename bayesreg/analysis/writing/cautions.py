@@ -85,7 +85,7 @@ def trust(found: Findings) -> list[str]:
         return []
     second = ""
     if verdicts and all(verdicts):
-        second = ", and a second run with NUTS agrees" + (
-            "" if found.best.nuts else f" for {model_names(found.priors)}"
-        )
+        second = ", and a second run with NUTS agrees"
+        if not found.best.nuts:
+            second += f" for {model_names(found.priors)}"
     return [f"The computation is sound: the sampling converged{second}. [Checks](#checks)"]

@@ -1,5 +1,7 @@
 """The folded section of checks: on the best model's assumptions, and on the sampling."""
 
+from typing import NamedTuple
+
 import pandas as pd
 
 from bayesreg.analysis.findings import Addition, Findings, Model
@@ -10,33 +12,46 @@ from bayesreg.common.words import listing, literal, name, number, percent
 from bayesreg.studies.checks import SENSITIVE
 from bayesreg.studies.misfits import Misfit, can_check
 
+
+class Fault(NamedTuple):
+    """How a kind of misfit is told, and what would mend it."""
+
+    short: str
+    sentence: str
+    remedy: Addition
+    flag: str
+
+
 FAULTS = {
-    "curve": "The residuals bend along {where}, which explains {share} of them.",
-    "slopes": "The slope of {where} differs between groups, which explains {share} of the residuals.",
-    "uneven": "The noise is uneven: its sd varies {size}-fold along {where}.",
-    "skew": "The residuals are skewed (skewness {size}).",
-    "tails": "The residuals have heavy tails (excess kurtosis {size}).",
-}
-SHORT_FAULTS = {
-    "curve": "a bend",
-    "slopes": "slopes that differ by group",
-    "uneven": "uneven noise",
-    "skew": "skew",
-    "tails": "heavy tails",
-}
-REMEDIES = {
-    "curve": (Addition.FLEXIBLE, "--smooth"),
-    "slopes": (Addition.SLOPES, "--interact GROUP:COLUMN"),
-    "uneven": (Addition.VARYING, "--noise varying"),
-    "skew": (Addition.LOG, "--log-target"),
-    "tails": (Addition.STUDENT_T, "--noise student-t"),
+    "curve": Fault(
+        "a bend", "The residuals bend along {where}, which explains {share} of them.", Addition.FLEXIBLE, "--smooth"
+    ),
+    "slopes": Fault(
+        "slopes that differ by group",
+        "The slope of {where} differs between groups, which explains {share} of the residuals.",
+        Addition.SLOPES,
+        "--interact GROUP:COLUMN",
+    ),
+    "uneven": Fault(
+        "uneven noise",
+        "The noise is uneven: its sd varies {size}-fold along {where}.",
+        Addition.VARYING,
+        "--noise varying",
+    ),
+    "skew": Fault("skew", "The residuals are skewed (skewness {size}).", Addition.LOG, "--log-target"),
+    "tails": Fault(
+        "heavy tails",
+        "The residuals have heavy tails (excess kurtosis {size}).",
+        Addition.STUDENT_T,
+        "--noise student-t",
+    ),
 }
 OVERCONFIDENT = 1.25
 
 
 def remaining_faults(found: Findings) -> list[str]:
     """A line for the first screen, where the best model still misses something."""
-    kinds = dict.fromkeys(SHORT_FAULTS[fault.kind] for fault in found.best.misfits or [])
+    kinds = dict.fromkeys(FAULTS[fault.kind].short for fault in found.best.misfits or [])
     if not kinds:
         return []
     faults = listing(list(kinds))
@@ -79,18 +94,18 @@ def checks(page: Sheet, found: Findings) -> None:
 
 
 def _fault(fault: Misfit, found: Findings) -> str:
+    kind = FAULTS[fault.kind]
     where = "the fitted values" if fault.column is None else name(fault.column)
-    text = FAULTS[fault.kind].format(where=where, size=number(fault.size, 2), share=percent(fault.size))
-    remedy, flag = REMEDIES[fault.kind]
+    text = kind.sentence.format(where=where, size=number(fault.size, 2), share=percent(fault.size))
+    remedy = kind.remedy
     best = found.best
     if found.data.binary or remedy in best.additions:
         return text
     if remedy is Addition.LOG and (fault.size < 0 or best.fit.data.logged or found.data.y.min() <= 0):
         return text
     if any(remedy in model.additions for model in found.models):
-        feature = FEATURES.get(remedy, "curves")
-        return f"{text} A model with {feature} was tried, and was not clearly better."
-    return text if _has(best, remedy) else f"{text} Try `{flag}`."
+        return f"{text} A model with {FEATURES[remedy]} was tried, and was not clearly better."
+    return text if _has(best, remedy) else f"{text} Try `{kind.flag}`."
 
 
 def _has(model: Model, addition: Addition) -> bool:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import PercentFormatter
 
 from bayesreg.analysis.columns import Influence
 from bayesreg.analysis.findings import Findings, Model
-from bayesreg.analysis.writing.phrases import LEVEL, looks_like_years
+from bayesreg.analysis.writing.phrases import LEVEL, as_shown, looks_like_years
 from bayesreg.common.arrays import Array, subsample
 from bayesreg.pages.style import COLORS, GREY, INK, LONGEST_TICK_LABEL, letters, name_rows, panel
+from bayesreg.predictions.log_target import in_own_units
 from bayesreg.tables.data import Column, Data
 
 POSTERIOR = COLORS["posterior"]
@@ -21,15 +21,9 @@ BAND: dict[str, Any] = {"color": POSTERIOR, "alpha": 0.18, "linewidth": 0}
 PLOTTED_ROWS = 1000
 MOST_BARS = 8
 MOST_LEVELS = 12
+LOW = 1.9  # inches: the height of a report's panels
 FEW_VALUES = 4  # each then gets a tick
 DASHES = ("-", "--", "-.", ":")
-
-
-def _scaled(effect: Any, data: Data) -> Any:
-    """Effects on a logarithm, or on a probability, are shown in percent."""
-    if data.logged:
-        return 100 * np.expm1(np.minimum(effect, 300))
-    return 100 * effect if data.binary else effect
 
 
 def _unit(data: Data) -> str:
@@ -45,15 +39,17 @@ def importance(found: Findings) -> Axes:
     axes = panel("", f"typical effect on {_unit(data)}")
     rows = name_rows(axes, [influence.column.name for influence in shown], row_height=0.21)
     for row, influence in zip(rows, shown, strict=True):
-        mean, lower, upper = _scaled(np.array(influence.importance), data)
-        colour, label = (POSTERIOR, "clear") if influence.matters else (GREY, "not clear")
-        axes.barh(row, mean, height=0.15, color=colour, label=label)
+        mean, lower, upper = as_shown(np.array(influence.importance), data)
+        if influence.matters:
+            axes.barh(row, mean, height=0.15, color=POSTERIOR, label="clear")
+        else:
+            axes.barh(row, mean, height=0.15, color=GREY, label="not clear")
         axes.plot([lower, upper], [row, row], color=INK, linewidth=1.1, label=f"{LEVEL} interval")
     axes.set_xlim(left=0)
     return axes
 
 
-def _along(axes: Axes, column: Column, values: Any) -> Any:
+def _along(axes: Axes, column: Column, values: Array | pd.Index) -> Array | pd.DatetimeIndex:
     """Encoded values as places on the x axis, which is set up for dates if they are dates."""
     if column.kind != "date":
         if looks_like_years(values):
@@ -71,11 +67,10 @@ def data_and_fit(found: Findings) -> Axes:
     influence = found.influences[0]
     column = influence.column
     data = found.data.take(subsample(len(found.data.y), PLOTTED_ROWS))
-    axes = panel("", column.name, data.target)
-    axes.figure.set_figheight(1.7)  # type: ignore[union-attr]
+    axes = panel("", column.name, data.target, height=1.7)
     seen = data.values[:, data.columns.index(column)]
     present = ~np.isnan(seen)
-    y = np.exp(data.y) if data.logged else data.y
+    y = in_own_units(data.y, data.logged)
     x = _along(axes, column, bands.index)
     axes.plot(_along(axes, column, seen[present]), y[present], ".", color=INK, markersize=3, alpha=0.6, label="data")
     axes.plot(x, bands["mean"], color=POSTERIOR, linewidth=2, label="prediction")
@@ -87,13 +82,12 @@ def data_and_fit(found: Findings) -> Axes:
 
 
 def effect(influence: Influence, data: Data) -> Axes:
-    table = _scaled(influence.effect, data)
+    table = influence.effect.apply(as_shown, data=data)
     column = influence.column
     against = f"effect on {_unit(data)}"
     if column.kind == "category":
         return _levels(panel(column.name, against), table, influence)
-    axes = panel(column.name, "", against)
-    axes.figure.set_figheight(1.9)  # type: ignore[union-attr]
+    axes = panel(column.name, "", against, height=LOW)
     x = table.index if column.kind == "date" else _along(axes, column, table.index)
     if len(table) <= 2:
         axes.vlines(x, table["lower"], table["upper"], color=POSTERIOR, alpha=0.4, linewidth=6, label=f"{LEVEL} band")
@@ -105,9 +99,8 @@ def effect(influence: Influence, data: Data) -> Axes:
     if len(table) <= FEW_VALUES and column.kind != "date":
         axes.set_xticks(x)
     if table["map"].notna().all():
-        axes.plot(
-            x, table["map"], "_" if len(table) <= 2 else "--", markersize=16, color=MAP, linewidth=1.3, label="MAP"
-        )
+        mark = "_" if len(table) <= 2 else "--"
+        axes.plot(x, table["map"], mark, markersize=16, color=MAP, linewidth=1.3, label="MAP")
     _where_the_data_lie(axes, column, influence.values)
     return axes
 
@@ -173,8 +166,3 @@ def path(model: Model, named: list[str]) -> Axes:
     axes.axvspan(strength.lam[0], strength.lam[2], label="learned λ", **BAND)
     axes.set_xlim(strength.path.index[0], strength.path.index[-1])
     return axes
-
-
-def as_percentages(*axes: Any) -> None:
-    for axis in axes:
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -10,6 +10,7 @@ from bayesreg.analysis.writing import effect_figures, score_figures
 from bayesreg.analysis.writing.phrases import (
     FEATURES,
     LEVEL,
+    PART_NAMES,
     described,
     effect_of,
     names_of,
@@ -18,11 +19,11 @@ from bayesreg.analysis.writing.phrases import (
 )
 from bayesreg.analysis.writing.sheet import Sheet
 from bayesreg.common.words import count, listing, literal, name, number, percent
-from bayesreg.studies.compare import IMPOSSIBLE
 
 MOST_PANELS = 12
 FEWEST_PANELS = 2
 SHOWN_PICKS = 10
+FAR_BEHIND = 1e6  # in log score
 
 
 def effects(page: Sheet, found: Findings) -> None:
@@ -65,8 +66,7 @@ def prediction(page: Sheet, found: Findings) -> None:
         "happened, so it also punishes being too sure. It is shown as the gap to the highest, ± one standard error.",
     )
     if found.too_slow:
-        features = FEATURES | {Addition.FLEXIBLE: "curves and interactions"}
-        skipped = listing([features[addition] for addition in Addition if addition in found.too_slow])
+        skipped = listing([FEATURES[addition] for addition in Addition if addition in found.too_slow])
         page.text(f"The search would have taken too long on this table with {skipped}.")
     _map_against_posterior(page, found)
 
@@ -119,23 +119,26 @@ def _scores(model: Model, found: Findings) -> dict[str, str]:
     if len(found.models) == 1:
         return scores
     scores["log score"] = "highest" if behind.total == 0 else f"−{behind.total:,.1f} ± {behind.error:,.1f}"
-    if behind.total > -IMPOSSIBLE / 1e6:
+    if behind.total > FAR_BEHIND:
         scores["log score"] = "far behind"
     scores["verdict"] = f"beaten by {model.beaten_by[0]}" if model.beaten_by else "not beaten"
     if not model.fit.converged:
         scores["verdict"] = "not converged"
-    return scores | ({"verdict": "best"} if model is found.best else {})
+    if model is found.best:
+        scores["verdict"] = "best"
+    return scores
 
 
 def _map_against_posterior(page: Sheet, found: Findings) -> None:
-    page.heading("The MAP against the posterior", anchor="map")
     if found.data.binary:
+        page.heading("Do the probabilities come true?", anchor="map")
         page.panels(
             {f"calibration: {model.name}": score_figures.reliability(model) for model in found.featured},
             "The probabilities that were given to held-out rows, sorted into bins, against the share of those rows "
             "that are 1. Honest probabilities lie on the diagonal; a bar is two standard errors each way.",
         )
         return
+    page.heading("The MAP against the posterior", anchor="map")
     page.text(
         "The **MAP** is the single most probable fit, the one that an ordinary ridge or lasso gives. Its intervals "
         "take that fit as the truth. The **posterior** averages over every plausible fit, and so is wider where the "
@@ -211,11 +214,9 @@ def _comparable(model: Model, best: Model) -> bool:
 
 
 def _parts(budget: Budget) -> dict[str, str]:
-    labels = {"noise": "noise", "bias2": "bias²", "variance": "ensemble's variance"}
-    labels["posterior_variance"] = "posterior's variance"
     return {
         label: with_interval(Interval(budget[part], budget[f"{part}_lower"], budget[f"{part}_upper"]))
-        for part, label in labels.items()
+        for part, label in PART_NAMES.items()
         if part in budget.table
     }
 

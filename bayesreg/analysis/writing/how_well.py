@@ -2,12 +2,7 @@
 
 from bayesreg.analysis.findings import Addition, Findings
 from bayesreg.analysis.options import PROB
-from bayesreg.analysis.writing.phrases import (
-    LEVEL,
-    described,
-    model_names,
-    unseen,
-)
+from bayesreg.analysis.writing.phrases import LEVEL, described, model_names, sentences, unseen
 from bayesreg.common.words import listing, literal, number, percent
 from bayesreg.studies.ranking import FEW
 
@@ -17,8 +12,11 @@ LOST_SCORE = 0.15
 
 
 def how_well(found: Findings) -> list[str]:
-    contrasts = " ".join(filter(None, [_prior_against_prior(found), map_alone(found)]))
-    return [f"{_error(found)} {_choice(found)} [Models](#prediction)".replace("  ", " "), f"{contrasts} [MAP](#map)"]
+    link = "[Calibration](#map)" if found.data.binary else "[MAP](#map)"
+    return [
+        sentences(_error(found), _choice(found), "[Models](#prediction)"),
+        sentences(_prior_against_prior(found), _map_alone(found), link),
+    ]
 
 
 def _error(found: Findings) -> str:
@@ -72,7 +70,7 @@ def _prior_against_prior(found: Findings) -> str:
     return f"The {model_names(level)} {verb} the {model_names(behind)} (off by {errors}){doubt}."
 
 
-def map_alone(found: Findings) -> str:
+def _map_alone(found: Findings) -> str:
     """About the best model; or, if that has no MAP, about the first that has."""
     if found.models[0].fit.info.get("stand_in") == "noiseless":
         return "With no noise, the MAP (the single most probable fit) is all there is to know."
@@ -98,4 +96,4 @@ def map_alone(found: Findings) -> str:
         verdict = f"{whose} is somewhat too sure: {evidence}"
     else:
         verdict = f"{whose} would do for prediction: {evidence}"
-    return f"{verdict}. {without}".strip()
+    return sentences(f"{verdict}.", without)

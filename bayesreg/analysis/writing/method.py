@@ -27,7 +27,7 @@ def data_and_model(page: Sheet, found: Findings, origin: Origin) -> None:
     if found.priors:
         _regressions(page, found)
     for model in found.asked:
-        if model.name == "logistic":
+        if model.is_logistic:
             page.text(
                 r"""
                 **logistic** is a ridge on the log odds, whose scale $s$ is learned. It is sampled with NUTS.
@@ -36,6 +36,9 @@ def data_and_model(page: Sheet, found: Findings, origin: Origin) -> None:
                 w_j \sim \mathrm{Normal}(0, s)$$
                 """
             )
+            if model.fit.groups or model.fit.time:
+                part = "group" if model.fit.groups else "of about √n stretches of the n rows in time"
+                page.text(f"Each {part} adds an intercept of its own, from a normal whose sd is learned.")
         elif not model.regression:
             page.text(f"**{literal(model.name)}** is written in PyMC, given the same design and sampled with NUTS.")
 
@@ -133,7 +136,9 @@ def reproduce(page: Sheet, found: Findings, origin: Origin, versions: dict[str, 
     if origin.predict:
         page.text("To predict with the best model, give it any table with the same columns, such as this one:")
         page.code(shlex.join(origin.predict), language="text")
-    saved = [f"{model.name}.nc" for model in found.models] + (["small.nc"] if found.small and found.small.fit else [])
+    saved = [f"{model.name}.nc" for model in found.models]
+    if found.small and found.small.fit:
+        saved.append("small.nc")
     fits = listing(list(map(literal, saved)), 20)
     page.text(
         f"Saved beside this page are summary.json, coefficients.csv, and the fits {fits}. "

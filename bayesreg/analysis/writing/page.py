@@ -44,6 +44,6 @@ def write(
     alarms = cautions.alarms(found)
     opening = [*alarms, *cautions.remarks(found), *cautions.trust(found)]
     page.findings(*opening, warning=bool(alarms or found.data.suspects))
-    page.blocks.insert(0, page.blocks.pop())
+    page.blocks.insert(0, page.blocks.pop())  # it had to wait for NUTS, but is read first
     paragraphs = ["\n".join(map(plain_text, lines)) for lines in (opening, columns, prediction, error)]
     return page, "\n\n".join(paragraphs)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,22 @@ import pandas as pd
 from bayesreg.analysis.columns import Influence, Interval
 from bayesreg.analysis.findings import Addition, Findings, Model
 from bayesreg.analysis.options import PROB
+from bayesreg.common.arrays import Array
 from bayesreg.common.words import listing, literal, name, number, percent
+from bayesreg.predictions.log_target import LARGEST_LOG
 from bayesreg.tables.data import Column, Data
 
 LEVEL = percent(PROB)
 DAYS_IN_A_YEAR = 365.25
 LETTERS_A_NAME = 30
+PART_NAMES = {
+    "noise": "noise",
+    "bias2": "bias²",
+    "variance": "ensemble's variance",
+    "posterior_variance": "posterior's variance",
+}
 FEATURES = {
+    Addition.FLEXIBLE: "curves and interactions",
     Addition.LOG: "the target's logarithm",
     Addition.SLOPES: "slopes that vary by group",
     Addition.STUDENT_T: "heavy-tailed noise",
@@ -47,6 +56,11 @@ def with_interval(interval: Interval, unit: str = "") -> str:
     return f"{mean}{unit} ({lower} to {upper})"
 
 
+def sentences(*parts: str) -> str:
+    """Those that are not empty, as one paragraph."""
+    return " ".join(filter(None, parts))
+
+
 def unseen(data: Data) -> str:
     if data.groups is not None:
         return "new groups"
@@ -57,7 +71,7 @@ def described(model: Model) -> str:
     """What kind of model it is, in words."""
     fit = model.regression
     if fit is None:
-        return "straight lines on the log odds" if model.name == "logistic" else "a PyMC model"
+        return "straight lines on the log odds" if model.is_logistic else "a PyMC model"
     kinds = {block.kind for block in fit.design.blocks}
     curved = "smooth" in kinds or fit.estimator.basis is not None
     features = ["curves" if curved else "straight lines"]
@@ -84,11 +98,11 @@ def start_and_end(influence: Influence) -> list[str]:
         return [str(pd.to_datetime(value, unit="D").date()) for value in values]
     if looks_like_years(values):
         return [f"{value:.6g}" for value in values]
-    digits = next((digits for digits in range(3, 15) if number(values[0], digits) != number(values[1], digits)), 3)
-    return [number(value, digits, trim=True) for value in values]
+    telling_apart = [digits for digits in range(3, 15) if number(values[0], digits) != number(values[1], digits)]
+    return [number(value, min(telling_apart, default=3), trim=True) for value in values]
 
 
-def looks_like_years(values: Any) -> bool:
+def looks_like_years(values: Iterable[float]) -> bool:
     """They take no comma."""
     return all(1800 <= value <= 2200 for value in values)
 
@@ -100,11 +114,17 @@ def target_of(found: Findings) -> str:
 
 def in_user_terms(change: Interval, data: Data) -> tuple[Interval, str]:
     """A change in the modelled target, and its unit: a factor becomes a percentage, and so does a probability."""
+    shown = Interval(*as_shown(np.array(change), data))
     if data.logged:
-        return Interval(*(100 * np.expm1(np.minimum(change, 300)))), "%"
-    if data.binary:
-        return Interval(*(100 * np.array(change))), " percentage points"
-    return change, ""
+        return shown, "%"
+    return shown, " percentage points" if data.binary else ""
+
+
+def as_shown(effects: Array, data: Data) -> Array:
+    """Effects on a logarithm, or on a probability, are shown in percent."""
+    if data.logged:
+        return 100 * np.expm1(np.minimum(effects, LARGEST_LOG))
+    return 100 * effects if data.binary else effects
 
 
 def higher_or_lower(change: Interval, data: Data) -> str:
@@ -153,8 +173,9 @@ def _step(column: Column, span: float) -> tuple[float, str]:
 
 def names_of(columns: list[str], most: int = 8) -> str:
     """At most `most` of them, and fewer if they are long."""
-    fitting = int(np.searchsorted(np.cumsum([len(column) for column in columns[:most]]), LETTERS_A_NAME * most))
-    return listing([name(column) for column in columns], max(fitting, 1))
+    letters_so_far = np.cumsum([len(column) for column in columns[:most]])
+    shown = max(int(np.searchsorted(letters_so_far, LETTERS_A_NAME * most)), 1)
+    return listing([*map(name, columns[:shown]), *columns[shown:]], shown)  # the rest are only counted
 
 
 def model_names(models: list[Model]) -> str:

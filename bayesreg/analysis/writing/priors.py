@@ -7,13 +7,16 @@ import pandas as pd
 from bayesreg.analysis.columns import Interval
 from bayesreg.analysis.findings import Findings, Model
 from bayesreg.analysis.writing import effect_figures
-from bayesreg.analysis.writing.phrases import LEVEL, ends
+from bayesreg.analysis.writing.phrases import LEVEL, PART_NAMES, ends
 from bayesreg.analysis.writing.sheet import Sheet
 from bayesreg.common.words import count, literal, name, number
 from bayesreg.pages.style import LONGEST_TICK_LABEL, letters
 
 MOST_SHOWN = 20
 NAMED_PATHS = 4
+# The share of the degrees of freedom that a penalty must leave, to be called so.
+LIGHT = 0.75
+MODERATE = 0.4
 KINDS_SHOWN = ("intercept", "slope", "level", "gap", "product", "power")
 
 
@@ -30,7 +33,7 @@ def coefficients(page: Sheet, found: Findings) -> None:
         _table(page, pair, found, f"the change in {name(found.data.response)}")
     for model in models:
         if not model.regression:
-            scale = "the log odds of a 1" if model.name == "logistic" else "the model's linear predictor"
+            scale = "the log odds of a 1" if model.is_logistic else "the model's linear predictor"
             _table(page, (model,), found, f"the change in {scale}")
     _other_penalties(page, learned)
 
@@ -40,7 +43,11 @@ def _strength(model: Model) -> str:
     assert strength is not None
     lower, median, upper = map(number, strength.lam)
     share = strength.effective_parameters / max(strength.directions, 1)
-    word = "light" if share > 0.75 else "moderate" if share > 0.4 else "strong"
+    word = "strong"
+    if share > LIGHT:
+        word = "light"
+    elif share > MODERATE:
+        word = "moderate"
     return (
         f"The **{literal(model.name)}** has a {word} penalty, λ = {median} ({LEVEL} interval {lower} to {upper}), "
         f"which leaves {strength.effective_parameters:.1f} of {strength.directions:,} degrees of freedom."
@@ -48,30 +55,33 @@ def _strength(model: Model) -> str:
 
 
 def _weights(page: Sheet, models: list[Model]) -> None:
+    if models[0].fit.estimator.basis is not None:  # a basis's weights mean nothing one by one
+        return
     tables = [model.strength.weights for model in models if model.strength]
     sizes = pd.concat([table["mean"].abs() for table in tables], axis=1).max(axis=1)
-    if models[0].fit.estimator.basis is None:  # a basis's weights mean nothing one by one
-        features = sizes.nlargest(MOST_SHOWN).index.tolist()
-        if max(map(letters, features)) > LONGEST_TICK_LABEL:  # each then takes several lines
-            features = features[: MOST_SHOWN // 2]
-        low = min(0, *(table.loc[features, ["lower", "map"]].min().min() for table in tables))
-        high = max(0, *(table.loc[features, ["upper", "map"]].max().max() for table in tables))
-        limits = (low - 0.05 * (high - low), high + 0.05 * (high - low) + 1e-300)
-        some = (
-            f" These are the {len(features)} largest effects of {len(sizes):,}." if len(features) < len(sizes) else ""
-        )
+    features = sizes.nlargest(MOST_SHOWN).index.tolist()
+    if max(map(letters, features)) > LONGEST_TICK_LABEL:  # each then takes several lines
+        features = features[: MOST_SHOWN // 2]
+    marks = pd.concat([table.loc[features, ["lower", "map", "upper"]] for table in tables])
+    low = min(0, marks.min(axis=None))
+    high = max(0, marks.max(axis=None))
+    margin = 0.05 * (high - low) + 1e-300
+    limits = (low - margin, high + margin)
+    caption = (
+        f"Each circle is a posterior mean, with its 50% (thick) and {LEVEL} (thin) intervals. Columns are on one "
+        "scale, so lengths compare. A MAP can be exactly 0 where the posterior is not."
+    )
+    if len(features) < len(sizes):
+        caption += f" These are the {len(features)} largest effects of {len(sizes):,}."
+    page.panels({f"weights: {one.name}": effect_figures.weights(one, features, limits) for one in models}, caption)
+
+    with_path = [model for model in models if model.strength and model.strength.path is not None]
+    if with_path:
         page.panels(
-            {f"weights: {model.name}": effect_figures.weights(model, features, limits) for model in models},
-            f"Each circle is a posterior mean, with its 50% (thick) and {LEVEL} (thin) intervals. Columns are on one "
-            f"scale, so lengths compare. A MAP can be exactly 0 where the posterior is not.{some}",
+            {f"path: {model.name}": effect_figures.path(model, features[:NAMED_PATHS]) for model in with_path},
+            "The MAP's weights as the penalty grows from left to right. A squared penalty shrinks them smoothly; "
+            "an absolute one sends them to exactly 0, one by one. Each prior has its own scale of λ.",
         )
-        with_path = [model for model in models if model.strength and model.strength.path is not None]
-        if with_path:
-            page.panels(
-                {f"path: {model.name}": effect_figures.path(model, features[:NAMED_PATHS]) for model in with_path},
-                "The MAP's weights as the penalty grows from left to right. A squared penalty shrinks them smoothly; "
-                "an absolute one sends them to exactly 0, one by one. Each prior has its own scale of λ.",
-            )
 
 
 def _table(page: Sheet, models: tuple[Model, ...], found: Findings, meaning: str) -> None:
@@ -100,8 +110,7 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _other_penalties(page: Sheet, models: list[Model]) -> None:
-    titles = {"lam": "λ", "bias2": "bias²", "variance": "ensemble's variance"}
-    titles["posterior_variance"] = "posterior's variance"
+    titles = {"lam": "λ"} | {part: title for part, title in PART_NAMES.items() if part != "noise"}
     traded = {}
     picks = {}
     for model in models:

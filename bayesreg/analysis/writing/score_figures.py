@@ -8,11 +8,11 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bayesreg.analysis.errors import PARTS, Budget
 from bayesreg.analysis.findings import Calibration, Findings, Model, Small
-from bayesreg.analysis.writing.effect_figures import MAP, POSTERIOR, as_percentages
+from bayesreg.analysis.writing.effect_figures import LOW, MAP, POSTERIOR
 from bayesreg.analysis.writing.phrases import unseen
 from bayesreg.fitting.trees import SAMPLE_DIMS
 from bayesreg.pages.style import COLORS, GREY, HEIGHT, INK, WIDTH, dress, name_rows, panel, styled
@@ -25,14 +25,14 @@ PART_COLOURS = {"noise": COLORS["noise"], "bias2": COLORS["bias"], "variance": C
 
 def coverage(model: Model, found: Findings) -> Axes:
     held_out = model.held_out
-    axes = panel(model.name, "share that the intervals promise", f"share of {unseen(found.data)} held")
-    axes.figure.set_figheight(1.9)  # type: ignore[union-attr]
+    axes = panel(model.name, "share that the intervals promise", f"share of {unseen(found.data)} held", height=LOW)
     axes.fill_between(LEVELS, *held_out.chance_band(LEVELS), color=GREY, alpha=0.25, linewidth=0, label="within chance")
     for method, label, colour in (("posterior", "posterior", POSTERIOR), ("map", "MAP", MAP)):
         if method in held_out.rows:
             covered = [held_out.coverage(method, level) for level in LEVELS]
             axes.plot(LEVELS, covered, "o-", markersize=3.5, color=colour, label=label)
-    as_percentages(axes.xaxis, axes.yaxis)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
     return axes
 
 
@@ -68,8 +68,7 @@ def budgets(models: list[Model]) -> Axes:
 def learning_curve(budget: Budget, title: str) -> Axes:
     table = budget.table
     rows = table.attrs["rows"]
-    axes = panel(title, "rows", f"typical error in {table.attrs['target']}", xscale="log")
-    axes.figure.set_figheight(1.9)  # type: ignore[union-attr]
+    axes = panel(title, "rows", f"typical error in {table.attrs['target']}", xscale="log", height=LOW)
     error = table["test_error"] ** 0.5
     lower = table["test_error_lower"] ** 0.5
     upper = table["test_error_upper"] ** 0.5
@@ -83,8 +82,7 @@ def learning_curve(budget: Budget, title: str) -> Axes:
 def error_by_size(small: Small) -> Axes:
     selection = small.selection
     table = selection.table
-    axes = panel("", "columns in the small model", f"typical error in {small.response}")
-    axes.figure.set_figheight(1.9)  # type: ignore[union-attr]
+    axes = panel("", "columns in the small model", f"typical error in {small.response}", height=LOW)
     axes.axhline(selection.full_rmse, color=GREY, linestyle="--", label="all columns")
     axes.errorbar(table.index, table["rmse"], table["excess_se"], color=COLORS["error"], linewidth=1.2)
     axes.plot(table["rmse"], "o", color=COLORS["error"], markersize=3.5, label="error")
@@ -120,8 +118,7 @@ def simulated_targets(calibration: Calibration, response: str, discrete: bool) -
     axes = _from_arviz(plot_ppc_dist, xr.DataTree.from_dict(groups), num_samples=draws, kind=kind, visuals=visuals)
     axes.plot([], [], color=INK, label="observed")
     axes.plot([], [], color=POSTERIOR, alpha=0.4, label="simulated from the posterior")
-    with styled():
-        dress(axes, "Real and simulated targets", response, "density" if kind == "kde" else "share of rows below")
+    dress(axes, "Real and simulated targets", response, "density" if kind == "kde" else "share of rows below")
     return axes
 
 
@@ -133,8 +130,7 @@ def pit(calibration: Calibration) -> Axes:
     axes = _from_arviz(plot_ecdf_pit, tree, group="pit", sample_dims=["obs"], visuals=visuals)
     axes.plot([], [], color=POSTERIOR, label="held-out rows")
     axes.plot([], [], "--", color=GREY, label="perfect calibration")
-    with styled():
-        dress(axes, "Where targets fell (PIT)", "predicted probability below the target", "ECDF − uniform")
+    dress(axes, "Where targets fell (PIT)", "predicted probability below the target", "ECDF − uniform")
     return axes
 
 
@@ -146,6 +142,5 @@ def ranks(calibration: Calibration) -> Axes:
     visuals = {"title": False, "remove_axis": False, "ecdf_lines": {"width": 1}}
     axes = _from_arviz(plot_rank, tree, thin=draws.shape[1] >= 200, visuals=visuals, color=[POSTERIOR] * len(draws))
     axes.plot([], [], color=POSTERIOR, label=f"each of the {len(draws)} chains")
-    with styled():
-        dress(axes, f"Ranks of {calibration.slowest}", "rank among all draws", "ECDF − uniform")
+    dress(axes, f"Ranks of {calibration.slowest}", "rank among all draws", "ECDF − uniform")
     return axes

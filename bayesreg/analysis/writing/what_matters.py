@@ -8,6 +8,7 @@ from bayesreg.analysis.writing.phrases import (
     higher_or_lower,
     in_user_terms,
     names_of,
+    sentences,
     with_interval,
 )
 from bayesreg.common.words import literal, name, number
@@ -23,15 +24,10 @@ def columns_that_matter(found: Findings) -> list[str]:
     clear = [influence for influence in found.important if influence.column not in already]
     shown = clear[:MOST_EFFECTS]
     lines += [f"**{literal(influence.column.name)}:** {effect_of(influence, found)}." for influence in shown]
-    rest = " ".join(
-        filter(
-            None,
-            [_the_rest(found, clear), _twins(shown or found.influences[:1]), _maybe_labels(shown), _small_model(found)],
-        )
-    )
+    rest = [_the_rest(found, clear), _twins(shown or found.influences[:1]), _maybe_labels(shown), _small_model(found)]
     held = "the other columns held fixed, and " if len(found.data.predictors) > 1 else ""
     reading = f"These are associations, not causes, with {held}{LEVEL} intervals in brackets." if lines else ""
-    return [*lines, f"{rest} {reading} [Effects](#effects)".strip()]
+    return [*lines, sentences(*rest, reading, "[Effects](#effects)")]
 
 
 def _the_rest(found: Findings, clear: list[Influence]) -> str:
@@ -42,21 +38,21 @@ def _the_rest(found: Findings, clear: list[Influence]) -> str:
         largest = names_of([influence.column.name for influence in found.influences[:3]])
         return f"**No single column has a clear effect,** though together they predict. The largest are {largest}."
     smaller = [influence.column.name for influence in clear[MOST_EFFECTS:]]
-    sentences = []
+    told = []
     if smaller:
-        sentences.append(f"Smaller but clear: {names_of(smaller, 4)}.")
+        told.append(f"Smaller but clear: {names_of(smaller, 4)}.")
     others = total - len({*(one.column for one in found.important), *(one.column for one in found.explaining.unshrunk)})
     if others and total == len(found.influences):
         which = "The other column has" if others == 1 else f"The other {others} have"
-        sentences.append(f"{which} no clear effect.")
-    return " ".join(sentences)
+        told.append(f"{which} no clear effect.")
+    return sentences(*told)
 
 
 def _twins(shown: list[Influence]) -> str:
     unsure = [one for one in shown if one.twins and one.importance.lower < UNSURE * one.importance.mean]
-    influence = next(iter(unsure), None)
-    if influence is None:
+    if not unsure:
         return ""
+    influence = unsure[0]
     return (
         f"{name(influence.column.name)} moves almost in step with {names_of(influence.twins, 2)}, so the data can "
         "hardly tell their effects apart."

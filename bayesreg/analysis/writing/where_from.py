@@ -2,6 +2,7 @@
 
 from bayesreg.analysis.errors import Budget
 from bayesreg.analysis.findings import Addition, Findings
+from bayesreg.analysis.writing.phrases import sentences
 from bayesreg.common.words import number, percent
 
 ROUGH = 3  # the ratio of the ends of the noise's interval, beyond which a budget says little
@@ -11,10 +12,8 @@ def where_from(found: Findings) -> list[str]:
     budget = found.best.budget
     if budget is None:
         return ["Only from rounding: the columns fit the target exactly."]
-    remedies = " ".join(
-        filter(None, [_more_rows(budget, found), _too_wide(found), _richer_model(found), _new_columns(budget, found)])
-    )
-    return [f"{_parts(budget, found)} {_two_variances(budget)}".strip(), f"{remedies} [Error budget](#budget)"]
+    remedies = [_more_rows(budget, found), _too_wide(found), _richer_model(found), _new_columns(budget, found)]
+    return [sentences(_parts(budget, found), _two_variances(budget)), sentences(*remedies, "[Error budget](#budget)")]
 
 
 def _parts(budget: Budget, found: Findings) -> str:

@@ -1,15 +1,16 @@
 """What a user's PyMC model must have, and which of its variables a fit keeps."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pymc as pm
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor import TensorVariable
 
 from bayesreg.common.arrays import Array
 
 
-def breaches(model: Any, X: Array, y: Array) -> list[str]:
+def breaches(model: object, X: Array, y: Array) -> list[str]:
     """What the model lacks, in words."""
     if not isinstance(model, pm.Model):
         return [f"build must return a pm.Model, not {type(model).__name__}"]
@@ -36,8 +37,8 @@ def breaches(model: Any, X: Array, y: Array) -> list[str]:
     return [breach for kept, breach in checks if not kept]
 
 
-def _names(variables: list[Any]) -> list[str]:
-    return [variable.name for variable in variables]
+def _names(variables: Iterable[TensorVariable]) -> list[str]:
+    return [str(variable.name) for variable in variables]
 
 
 def kept_names(model: pm.Model) -> list[str]:
@@ -46,7 +47,7 @@ def kept_names(model: pm.Model) -> list[str]:
     return _names(model.free_RVs + small)
 
 
-def _is_by_row(variable: Any, model: pm.Model) -> bool:
+def _is_by_row(variable: TensorVariable, model: pm.Model) -> bool:
     if variable.name == "mu":
         return True
     sources = [model["X"], model.rvs_to_values[model["y"]]]

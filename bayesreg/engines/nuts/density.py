@@ -3,24 +3,32 @@
 from dataclasses import dataclass
 from inspect import getsource
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.graph import clone_replace
+from numba.core.ccallback import CFunc
+from numba.core.dispatcher import Dispatcher
+from pytensor.graph import Variable, clone_replace
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, hash_from_pickle_dump
 
 from bayesreg.common.arrays import Array
 from bayesreg.engines.compiled import compile_function
 from bayesreg.engines.nuts.templates import COMPILING, Template
 
+if TYPE_CHECKING:
+    from nutpie.sample import CompiledModel
+
 DOUBLES = numba.types.CPointer(numba.float64)
 # nutpie's two callbacks: (size, position, gradient, logp, data) and (size, size kept, position, values kept, data).
 LOGP = numba.int64(numba.uint64, DOUBLES, DOUBLES, DOUBLES, numba.types.voidptr)
 EXPAND = numba.int64(numba.uint64, numba.uint64, DOUBLES, DOUBLES, numba.types.voidptr)
-FINE, FAILED, NOT_FINITE = 0, 1, 4  # what a callback returns
+# What a callback returns.
+FINE = 0
+FAILED = 1
+NOT_FINITE = 4
 
 
 class CompiledDensity:
@@ -33,7 +41,7 @@ class CompiledDensity:
     def __init__(self, template: Template) -> None:
         position = pt.dvector()
         lengths = pt.lvector()  # of every axis of every variable
-        pieces = {}
+        pieces: dict[Variable, Variable] = {}
         start = 0
         axis = 0
         for variable in template.variables:
@@ -53,14 +61,14 @@ class CompiledDensity:
         inputs = [position, lengths, *template.inputs]
         outputs = [logp, pt.grad(logp, position), *kept]
         self.function = pm.compile(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
-        self._callback: Any = None
+        self._callback: CFunc | None = None
 
     def given(self, shapes: list[tuple[int, ...]], values: list[Array]) -> "Density":
         """With these shapes for the template's variables, and these values for its inputs."""
         lengths = np.array([length for shape in shapes for length in shape], dtype=np.int64)
         return Density(self, [lengths, *values])
 
-    def callback(self, arguments: dict[str, Array], addresses: Any) -> Any:
+    def callback(self, arguments: dict[str, Array], addresses: Array) -> CFunc:
         """The function as a C callback that finds its arguments through a record of `addresses`."""
         with COMPILING:
             if self._callback is None:
@@ -68,7 +76,7 @@ class CompiledDensity:
         return self._callback
 
 
-def _as_callback(function: Any, arguments: dict[str, Array], record: np.dtype) -> Any:
+def _as_callback(function: Dispatcher, arguments: dict[str, Array], record: np.dtype) -> CFunc:
     """It takes seconds to compile, so it is kept on disk beside `function`, under a key that extends that one's."""
     import nutpie
     from nutpie.compile_pymc import make_extraction_fn
@@ -111,9 +119,9 @@ class Density:
     """From an unconstrained position to the log density, its gradient, and the values of the variables kept."""
 
     compiled: CompiledDensity
-    arguments: list[Any]
+    arguments: list[np.ndarray]
 
-    def __call__(self, position: Array) -> tuple[Any, ...]:
+    def __call__(self, position: Array) -> tuple[Array, ...]:
         return self.compiled.function(position, *self.arguments)
 
     def kept_at(self, positions: Array) -> list[Array]:
@@ -123,7 +131,7 @@ class Density:
         by_variable = zip(*by_draw, strict=True)
         return [np.reshape(values, (chains, draws, *np.shape(values[0]))) for values in by_variable]
 
-    def called_from_python(self, centre: Array) -> Any:
+    def called_from_python(self, centre: Array) -> "CompiledModel":
         """For nutpie, with nothing more to compile. It holds the interpreter's lock, so it uses one core."""
         from nutpie.compiled_pyfunc import from_pyfunc
 
@@ -144,7 +152,7 @@ class Density:
             make_initial_point_fn=lambda seed: _start_near(centre, seed),
         )
 
-    def called_natively(self, centre: Array) -> Any:
+    def called_natively(self, centre: Array) -> "CompiledModel":
         """For nutpie, on every core and with no Python between its steps. It is compiled once for each model."""
         from nutpie.compile_pymc import CompiledPyMCModel, make_user_data
 
@@ -170,5 +178,5 @@ class Density:
         )
 
 
-def _start_near(centre: Array, seed: Any) -> Array:
+def _start_near(centre: Array, seed: int) -> Array:
     return centre + np.random.default_rng(seed).uniform(-1, 1, len(centre))

@@ -1,5 +1,6 @@
 """What a user's PyMC model predicts for any rows, at each of a set of draws."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
-from pytensor.graph import graph_replace
+from pytensor.graph import Variable, graph_replace
 
 from bayesreg.common.arrays import Array, Indices
 from bayesreg.engines.nuts.likelihood import log_likelihood
@@ -16,6 +17,8 @@ from bayesreg.engines.nuts.templates import COMPILING, Compilations, Template
 from bayesreg.predictions.base import Predictive
 from bayesreg.terms.dependence import NEW_GROUP
 from bayesreg.terms.rows import Rows
+
+type Compiled = Callable[..., list[Array]]
 
 
 class Predictor:
@@ -25,18 +28,18 @@ class Predictor:
         self.inputs = template.inputs + template.variables
         self.mu, self.logp, self.target = template.outputs
 
-    def _compile(self, output: Any) -> Any:
+    def _compile(self, output: Variable) -> Any:
         with COMPILING:
             return pm.compile(self.inputs, [output], mode="NUMBA", on_unused_input="ignore", trust_input=True)
 
     # These two are numba's own functions: PyTensor's wrapper would take longer than the arithmetic.
 
     @cached_property
-    def mean(self) -> Any:
+    def mean(self) -> Compiled:
         return self._compile(self.mu).vm.jit_fn
 
     @cached_property
-    def log_likelihood(self) -> Any:
+    def log_likelihood(self) -> Compiled:
         return self._compile(self.logp).vm.jit_fn
 
     @cached_property
@@ -70,9 +73,9 @@ class GraphPredictive(Predictive):
         with COMPILING:
             free = {variable: variable.type() for variable in model.free_RVs}
             mu, target = graph_replace([model["mu"], model["y"]], free | swaps, strict=False)
-            target = change_dist_size(target, (X.shape[0],))
+            target = pt.as_tensor(change_dist_size(target, (X.shape[0],)))
             # The likelihood is added last, so that the numbers are the model's alone and owe nothing to PyMC's version.
-            template, numbers = Template.of([X, y, group, *free.values()], [mu, target])
+            template, numbers = Template.of([X, y, group, *free.values()], [pt.as_tensor(mu), target])
             mu, target = template.outputs
             template = replace(template, outputs=[mu, log_likelihood(target, y), target])
         free_draws = {variable.name: draws[variable.name] for variable in free}
@@ -94,7 +97,7 @@ class GraphPredictive(Predictive):
     def take(self, draws: Indices) -> "GraphPredictive":
         return replace(self, draws={name: values[draws] for name, values in self.draws.items()})
 
-    def _at_each_draw(self, function: Any, rows: Rows, y: Array | None = None) -> Array:
+    def _at_each_draw(self, function: Compiled, rows: Rows, y: Array | None = None) -> Array:
         X = np.array(rows.X, order="C")
         y = np.zeros(len(rows)) if y is None else np.array(y, dtype=float)
         group = np.full(len(rows), self.new_group, dtype=np.int64)

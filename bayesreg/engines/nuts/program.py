@@ -1,6 +1,6 @@
 """The posterior of a user's PyMC model: draws from it, and its peaks."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -14,20 +14,14 @@ from bayesreg.engines.nuts.contract import kept_names
 from bayesreg.engines.nuts.density import CompiledDensity, Density
 from bayesreg.engines.nuts.likelihood import log_likelihood
 from bayesreg.engines.nuts.templates import COMPILING, Compilations, Template
+from bayesreg.engines.problem import Sampled
 
 DENSITIES = Compilations(CompiledDensity)
-# The warm-up also learns how the variables are correlated, which saves up to half of the steps.
-CORRELATED = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2}
-MOST_CORRELATED = 50  # variables: for more, that would cost more than it saves
+# A short warm-up that also learns how the variables are correlated halves the work. With fewer variables than these it
+# tends to leave a chain stuck in a funnel, and with more its own algebra costs more than it saves.
+SHORTCUT = {"tune": 400, "adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2}
+SHORTCUT_SIZES = range(10, 51)
 LEVEL_GROUND = 1e-3  # the largest slope, per posterior sd, at which a climb has reached a peak
-
-
-class Sampled(NamedTuple):
-    """Arrays that start with (chain, draw)."""
-
-    variables: dict[str, Array]
-    positions: Array  # the free variables, unconstrained and end to end
-    stats: dict[str, Array]
 
 
 class Program:
@@ -56,17 +50,24 @@ class Program:
         template, values = self.template(jacobian)
         return DENSITIES[template].given([value.shape for value in self.start], values)
 
-    def sample(self, draws: int, chains: int, rng: np.random.Generator, quick: bool) -> Sampled:
-        """`quick` is for one fit among many: one core, a short warm-up and no second try."""
+    @property
+    def has_shortcut(self) -> bool:
+        return sum(value.size for value in self.start) in SHORTCUT_SIZES
+
+    def sample(self, draws: int, chains: int, rng: np.random.Generator, *, quick: bool, shortcut: bool) -> Sampled:
+        """`quick` is for one fit among many: one core, a short warm-up and no second try.
+
+        The statistics gain "position": the free variables, unconstrained and end to end.
+        """
         density = self.density()
         centre = np.concatenate([value.ravel() for value in self.start])
-        settings: dict[str, Any] = {"tune": 300, "cores": 1} if quick else {"tune": 400}
-        if len(centre) <= MOST_CORRELATED:
-            settings |= CORRELATED
+        settings: dict[str, Any] = dict(SHORTCUT) if shortcut else {"tune": 1000}
+        if quick:
+            settings |= {"tune": 300, "cores": 1}
         tree = sampling.run(density.called_natively(centre), draws, chains, rng, retry=not quick, **settings)
         positions = tree.posterior["position"].values
         variables = dict(zip(self.names, density.kept_at(positions), strict=True))
-        return Sampled(variables, positions, sampling.statistics(tree))
+        return Sampled(variables, sampling.statistics(tree) | {"position": positions})
 
     def peaks(self, starts: Array, spread: Array) -> list[dict[str, Array]] | None:
         """The variables at the peak nearest each start, or None if a climb ends on a slope or a kink."""

@@ -1,8 +1,9 @@
-"""The reference engine: nutpie on the PyMC model, at a cost that does not grow with the rows."""
+"""Running nutpie, and with it the reference engine: the plain model, at a cost that does not grow with the rows."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.parallel import progress
@@ -18,7 +19,7 @@ STATS = ("diverging", "energy", "n_steps", "depth", "step_size", "logp")
 SETTINGS = {"tune": 500, "target_accept": 0.9, "save_warmup": False, "progress_bar": False}
 
 
-def run(compiled: Any, draws: int, chains: int, rng: np.random.Generator, retry: bool, **settings: Any) -> Any:
+def run(compiled: Any, draws: int, chains: int, rng: np.random.Generator, retry: bool, **settings: Any) -> xr.DataTree:
     """nutpie's tree. With `retry`, a run that diverges is repeated with smaller steps."""
     import nutpie
 
@@ -43,7 +44,7 @@ def run(compiled: Any, draws: int, chains: int, rng: np.random.Generator, retry:
     return tree
 
 
-def statistics(tree: Any) -> dict[str, Array]:
+def statistics(tree: xr.DataTree) -> dict[str, Array]:
     return {name: tree.sample_stats[name].values for name in STATS}
 
 
@@ -63,7 +64,7 @@ def _compile_family(prior: Prior, inputs: dict[str, Any]) -> Family:
     kept = list(dict.fromkeys(["w", "sigma", "scale", *free]))
     graph = [model.logp(), *model.replace_rvs_by_values([model[name] for name in kept])]
     template, values = Template.of(model.value_vars, graph)
-    data = [(variable.name, variable.dtype) for variable in data_in(graph)]
+    data = [(str(variable.name), variable.dtype) for variable in data_in(graph)]
     ranks = [variable.ndim for variable in model.value_vars]
     return Family(CompiledDensity(template), ranks, values[: -len(data)], data, kept)
 
@@ -87,6 +88,7 @@ def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, 
     values = [np.array(inputs[name], dtype=dtype, order="C") for name, dtype in family.data]
     density = family.density.given(shapes, family.constants + values)
     origin = np.zeros(sum(columns**rank for rank in family.ranks))
+    # A prior with a spike at 0 needs small steps.
     settings = {"target_accept": 0.98} if prior.spiky else {"target_accept": 0.85, "tune": 300}
     tree = run(density.called_from_python(origin), draws, chains, rng, retry, cores=1, **settings)
 

@@ -6,29 +6,29 @@ Both become inputs.
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.compile.sharedvalue import SharedVariable
-from pytensor.graph import graph_replace
+from pytensor.graph import Variable, graph_replace
 from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.tensor import TensorVariable
+from pytensor.tensor.sharedvar import TensorSharedVariable
 
 from bayesreg.common.arrays import Array
 
 COMPILING = threading.RLock()  # PyTensor is not safe on threads
 
 
-def data_in(outputs: list[Any]) -> list[Any]:
+def data_in(outputs: Sequence[Variable]) -> list[TensorSharedVariable]:
     """The `pm.Data` and dimension lengths that a graph reads, in an order that depends on its structure alone."""
-    shared = [variable for variable in graph_inputs(outputs) if isinstance(variable, SharedVariable)]
-    return [variable for variable in shared if isinstance(variable.type, pt.TensorType)]
+    return [variable for variable in graph_inputs(outputs) if isinstance(variable, TensorSharedVariable)]
 
 
-def _constants_in(outputs: list[Any]) -> list[Any]:
+def _constants_in(outputs: Sequence[Variable]) -> list[pt.TensorConstant]:
     """Whole numbers stay in the graph, as do infinite bounds, and exponents: a square is far quicker than a power."""
     exponents = [variable.owner.inputs[1] for variable in ancestors(outputs) if _is_power(variable)]
     staying = set(graph_inputs([exponent for exponent in exponents if _is_constant(exponent)]))
@@ -37,11 +37,11 @@ def _constants_in(outputs: list[Any]) -> list[Any]:
     return [constant for constant in real if np.isfinite(constant.data).all()]
 
 
-def _is_constant(variable: Any) -> bool:
+def _is_constant(variable: Variable) -> bool:
     return all(isinstance(source, pt.TensorConstant) for source in graph_inputs([variable]))
 
 
-def _is_power(variable: Any) -> bool:
+def _is_power(variable: Variable) -> bool:
     return variable.owner is not None and variable.owner.op == pt.pow
 
 
@@ -49,12 +49,12 @@ def _is_power(variable: Any) -> bool:
 class Template:
     """`outputs` as a function of `variables` and of `inputs`, which stand for the numbers."""
 
-    variables: list[Any]
-    inputs: list[Any]
-    outputs: list[Any]
+    variables: list[TensorVariable]
+    inputs: list[TensorVariable]
+    outputs: list[TensorVariable]
 
     @classmethod
-    def of(cls, variables: list[Any], outputs: list[Any]) -> tuple["Template", list[Array]]:
+    def of(cls, variables: list[TensorVariable], outputs: list[TensorVariable]) -> tuple["Template", list[Array]]:
         """The template of a graph, and the values that its inputs have in that graph."""
         constants = _constants_in(outputs)
         single = [constant for constant in constants if constant.data.size == 1]
@@ -62,7 +62,7 @@ class Template:
         data = data_in(outputs)
 
         numbers = pt.dvector()  # the single numbers travel together: a call pays for each of its arguments
-        swaps = {old: numbers[place].dimshuffle(["x"] * old.ndim) for place, old in enumerate(single)}
+        swaps: dict[Any, Any] = {old: numbers[place].dimshuffle(["x"] * old.ndim) for place, old in enumerate(single)}
         swaps |= {old: old.type() for old in arrays + data}
         inputs = [numbers, *(swaps[old] for old in arrays + data)]
         values = [
@@ -70,7 +70,8 @@ class Template:
             *(np.array(constant.data, order="C") for constant in arrays),
             *(np.array(variable.get_value(), order="C") for variable in data),
         ]
-        return cls(variables, inputs, graph_replace(outputs, swaps, strict=False)), values
+        replaced: Any = graph_replace(outputs, swaps, strict=False)
+        return cls(variables, inputs, replaced), values
 
     def is_like(self, other: "Template", compared: int | None = None) -> bool:
         """Whether both take the same kinds of argument, and compute their first `compared` outputs alike."""
@@ -80,7 +81,7 @@ class Template:
             return False
         if len(self.outputs) != len(other.outputs):
             return False
-        return equal_computations(self.outputs[:compared], other.outputs[:compared], ours, theirs)
+        return equal_computations([*self.outputs[:compared]], [*other.outputs[:compared]], [*ours], [*theirs])
 
 
 class Compilations[T]:
