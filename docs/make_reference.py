@@ -19,13 +19,16 @@ This page is made from the docstrings by [make_reference.py](make_reference.py),
 # Names under `br`. Those with a colon are classes that you are handed, and never have to import.
 TASKS = {
     "Read a table": "read_table load_example",
-    "Fit and predict": "Regression Fit fitting.map_estimate:Mode load",
+    "Fit and predict": "Regression Fit fitting.map_estimate:Mode tables.data:Data terms.design:Design load",
     "Choose a prior": "Ridge Lasso ElasticNet Horseshoe Dropout GradientPenalty",
     "Choose a basis or a noise model": "Polynomial Spline GaussianBasis StudentT Varying",
     "Make the whole report": "report analysis.table_report:TableReport",
-    "Score and compare models": "compare cross_validate workflow",
-    "Find what would help": "error_budget select",
-    "Set the ensemble against the posterior": "decompose Simulation Resampling bridge choose_lam standard_errors",
+    "Score and compare models": """
+        compare studies.compare:Comparison studies.loo.scores:Loo
+        cross_validate studies.holdout:HeldOut workflow studies.workflow:Workflow""",
+    "Find what would help": "error_budget select studies.selection.choice:Selection",
+    "Set the ensemble against the posterior": """
+        decompose Simulation Resampling bridge choose_lam studies.strength:LamChoice standard_errors""",
     "Work with PyMC": """
         models.ridge_model models.lasso_model models.heteroscedastic_model models.multioutput_model
         CustomModel fitting.custom_fit:CustomFit""",
@@ -33,6 +36,13 @@ TASKS = {
     "Add a prior or a noise model": "Prior Penalty Mixture Noise Sampler",
     "Write a page of your own": "Report panel COLORS",
     "Errors and warnings": "InputError FitWarning",
+}
+# Properties that are listed with a class's attributes, each by its own docstring.
+PROPERTIES = {
+    "Data": ["choices", "size"],
+    "Comparison": ["table", "winner", "verdict"],
+    "HeldOut": ["table", "map_misleads"],
+    "Selection": ["fit", "columns"],
 }
 LISTS = {"Args": "Arguments", "Attributes": "Attributes"}
 WIDTH = 100
@@ -54,7 +64,10 @@ class Entry:
 
     @property
     def link(self):
-        return f"[`{self.title}`](#{self.title.replace('.', '').lower()})"
+        anchor = self.title.replace(".", "").lower()
+        if self.value is br.Report:  # the function `report` comes first, and anchors have no capitals
+            anchor += "-1"
+        return f"[`{self.title}`](#{anchor})"
 
 
 def entries_by_task():
@@ -96,12 +109,21 @@ def methods(entry):
 
 def signature(entry):
     """Without the types, which the descriptions give in words."""
+    hidden = {"self"}
+    if dataclasses.is_dataclass(entry.value):  # a field that is not shown is one that is learned, as knots are
+        hidden |= {field.name for field in dataclasses.fields(entry.value) if not field.repr}
     parameters = []
     for name, parameter in inspect.signature(entry.value).parameters.items():
-        if name != "self":
+        if name not in hidden:
             parameters.append(parameter.replace(annotation=parameter.empty))
     text = re.sub(r"<[^,]*>", "...", str(inspect.Signature(parameters)))  # a default that has no short form
     return textwrap.fill(entry.call + text, WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def bullets(entry, heading, body):
+    properties = PROPERTIES.get(entry.title, []) if heading == "Attributes" else []
+    pairs = [(name, inspect.getdoc(getattr(entry.value, name))) for name in properties] + items(body)
+    return "\n".join(f"- `{names.replace(', ', '`, `')}`: {description}" for names, description in pairs)
 
 
 def describe(entry, level):
@@ -111,8 +133,7 @@ def describe(entry, level):
         paragraphs.append(f"```py\n{signature(entry)}\n```")
     for heading, body in sections(entry.value).items():
         if heading in LISTS:
-            bullets = [f"- `{names}`: {description}" for names, description in items(body)]
-            paragraphs += [f"**{LISTS[heading]}**", "\n".join(bullets)]
+            paragraphs += [f"**{LISTS[heading]}**", bullets(entry, heading, body)]
         elif heading == "Example":
             paragraphs.append(f"```pycon\n{body}\n```")
         else:
@@ -147,7 +168,8 @@ def page():
             for method in described:
                 if method.title.startswith(f"{entry.title}."):
                     paragraphs += describe(method, level=4)
-    return "\n\n".join(paragraphs) + "\n"
+    text = "\n\n".join(paragraphs) + "\n"
+    return re.sub(r"\bdocs/([\w-]+\.md)", r"[\1](\1)", text)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,27 @@ def test_the_worked_analysis_quotes_only_what_it_shows_or_what_is_true():
     assert set(re.findall(NUMBER, prose)) - set(re.findall(NUMBER, shown)) == {f"{truth['floor_premium'](12):.0f}"}
 
 
+def without_code(page):
+    return re.sub(r"(?s:```.*?```)|`\[.*?`", "", page.read_text("utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them from the headings: a second one of the same name gets a number."""
+    found = set()
+    for heading in re.findall(r"^#+ (.*)", without_code(page), flags=re.MULTILINE):
+        anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+        found.add(f"{anchor}-1" if anchor in found else anchor)
+    return found
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", without_code(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{target.name} has no heading for #{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", PAGES[0].read_text("utf-8"), flags=re.MULTILINE)
+    assert sorted(listed) == [page.name for page in PAGES[1:]]

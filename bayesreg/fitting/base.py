@@ -170,8 +170,8 @@ class BaseFit(ABC):
         Args:
             X: A table with the training columns. A frame's are matched by name.
             prob: The level of the equal-tailed intervals.
-            weights: The new rows' known precisions. By default they come from the column that the fit took its own
-                from. A row that has none above 0 there has a weight of 1.
+            weights: The new rows' known precisions. By default they are read from the column that held the fit's own,
+                and are 1 where there is no such column, or no number above 0 in it.
 
         Returns:
             A row for each input row. `mean`, `sd`, `lower` and `upper` describe a new target, noise included.

@@ -68,7 +68,7 @@ class Fit(BaseFit):
         info: A dict with the `seed`, and whatever the engine adds, such as the exact engine's `log_evidence`.
         groups: The name of the column that says which rows belong together, or None.
         time: The name of the column along which the noise is correlated, or None.
-        data: The rows that were used. `data.choices` has a sentence for each choice made in reading the table.
+        data: The rows that were used. It is a `Data`, whose `choices` say how the table was read.
         design: The frozen design. `design.transform(X)` gives the design matrix of new rows.
         estimator: The `Regression` that was fitted.
 

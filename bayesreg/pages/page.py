@@ -145,7 +145,17 @@ class Report:
         return self._add("findings", entries=list(map(_inline, items)), warning=warning)
 
     def answer(self, question: str, *items: str, picture: Panels = ()) -> Self:
-        """A few sentences under a small heading, with perhaps a picture beside them."""
+        """A few sentences under a small heading, with perhaps a picture beside them.
+
+        Args:
+            question: The heading.
+            items: A line of prose for each sentence.
+            picture: Panels, as for `figure`.
+
+        Example:
+            >>> import bayesreg as br
+            >>> page = br.Report("Notes").answer("Which prior is better?", "Neither, on these rows.")
+        """
         return self._add("answer", question=question, entries=list(map(_inline, items)), panels=self._svgs(picture))
 
     def exercises(self, *items: str) -> Self:

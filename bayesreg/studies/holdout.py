@@ -72,7 +72,15 @@ class HeldOut:
         return table
 
     def coverage(self, method: str, prob: float) -> float:
-        """The share of the rows that lie in the central interval of level `prob`, for "posterior" or "map"."""
+        """The share of the rows that lie in the central interval of level `prob`, for "posterior" or "map".
+
+        Example:
+            >>> import bayesreg as br
+            >>> X, y = br.load_example("diabetes")
+            >>> held_out = br.cross_validate(br.Regression(), X, y, folds=5)
+            >>> 0.7 < held_out.coverage("map", 0.8) < 0.9
+            True
+        """
         return float(self._covered(method, prob).mean())
 
     def chance_band(self, prob: Array) -> tuple[Array, Array]:

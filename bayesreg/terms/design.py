@@ -49,6 +49,12 @@ class Design:
     """How a table's columns become the design matrix: all that was learned from the training rows' predictors.
 
     A fit has it as `fit.design`. `names` labels the matrix's columns, and `transform` makes the matrix of new rows.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> br.Regression().fit(X, y).design.names[:3]
+        ['age', 'sex', 'bmi']
     """
 
     expansion: Expansion

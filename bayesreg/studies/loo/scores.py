@@ -40,6 +40,13 @@ class Loo:
         pareto_k: ArviZ's diagnostic for each row's importance weights, and 0 where they needed no smoothing.
         unreliable: The rows where importance sampling failed. Their scores come from refits.
         refits: How many refits were made.
+
+    Example:
+        >>> import bayesreg as br
+        >>> X, y = br.load_example("diabetes")
+        >>> loo = br.compare({"ridge": br.Regression().fit(X, y)}).loo["ridge"]
+        >>> loo.elpd.shape, loo.refits
+        ((442,), 0)
     """
 
     rows: Indices
