@@ -130,7 +130,7 @@ def _study(model: Model, models: list[Model], best: Model, seed: int) -> None:
 
 
 def _truth_for(model: Model, models: list[Model]) -> Model:
-    """The best flexible fit of the same rows on the same scale; or, for want of one, the model itself."""
+    """The most accurate flexible fit of the same rows on the same scale; or, for want of one, the model itself."""
     fit = model.regression
     assert fit is not None
 
@@ -141,7 +141,7 @@ def _truth_for(model: Model, models: list[Model]) -> Model:
         return len(other.data.y) == len(fit.data.y) and (fit.gaussian_noise or not other.gaussian_noise)
 
     flexible = [other for other in models if Addition.FLEXIBLE in other.additions and suits(other.regression)]
-    return model if model in flexible else max(flexible, key=lambda other: other.log_score, default=model)
+    return model if model in flexible else min(flexible, key=lambda other: other.rmse, default=model)
 
 
 def _missing_cells(data: Data, fit: BaseFit) -> int:

@@ -227,3 +227,11 @@ def test_the_total_is_the_cross_validated_error_where_the_rows_lie_on_a_thin_cur
     budget = br.error_budget(RIDGE, X, y, **BRIEFLY)
     held_out = br.cross_validate(RIDGE, X, y).table.loc["posterior", "rmse"] ** 2
     assert budget["test_error"].sel(n=300) == pytest.approx(held_out, rel=0.1)
+
+
+def test_tails_too_heavy_for_a_variance_get_that_of_the_tables_own_noise():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    noise = rng.standard_cauchy(300)
+    fit = br.Regression(noise=br.StudentT()).fit(X, X.sum(axis=1) + noise, missing=None)
+    assert holds(budget_for(fit, fit, **BRIEFLY), "noise", np.mean(noise**2))

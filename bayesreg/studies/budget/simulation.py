@@ -40,11 +40,12 @@ class Simulator:
         plan = self.plan
         fit = self.model.fit
         new_rows = self.inputs.new_rows(plan.test_points, self.rng)
-        truths = self.truths.at_new_rows(new_rows, plan.rows)
+        # These rows are drawn first, so that at one seed every model gets the same ones.
+        check = RowCheck.of(fit, self.inputs, self.truths, self.rng)
+        truths = self.truths.at_new_rows(new_rows, fit.data, self.rng)
         scorer = Scorer(_with_constant(fit.design.matrix(new_rows.values)), truths.functions)
         refits = self._refits_by_size()
         at_real_size = refits[plan.rows]
-        check = RowCheck.of(fit, self.inputs, self.truths, self.rng)
 
         # Each of these has a value for each truth.
         simulated_error = scorer.error(at_real_size)

@@ -6,14 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg.common.arrays import Array, Indices, chunks
+from bayesreg.common.arrays import Array, Indices, chunks, subsample
 from bayesreg.fitting.fit import Fit
 from bayesreg.predictions.linear import LinearPredictive
 from bayesreg.studies import splits
 from bayesreg.studies.budget.inputs import Sample, lingering
 from bayesreg.studies.budget.worlds import Worlds
 from bayesreg.studies.loo.draws import evenly
+from bayesreg.tables.data import Data
 from bayesreg.terms.rows import Rows
+
+RESIDUAL_ROWS = 10_000
 
 
 class Simulated(NamedTuple):
@@ -67,16 +70,16 @@ class Truths:
             drawn = [_simulate(part, table, own[index], rng) for part, own in zip(self.parts, by_part, strict=True)]
             yield Simulated(*np.concatenate(drawn, axis=1))
 
-    def at_new_rows(self, sample: Sample, table_rows: int) -> AtNewRows:
+    def at_new_rows(self, sample: Sample, data: Data, rng: np.random.Generator) -> AtNewRows:
         functions = []
         variances = []
         own_variances = []
         for part in self.parts:
             function, sd, group_features = _at(part, sample)
-            variance = np.mean(sd**2 * part.noise.variance(part.others), axis=1)
+            variance = np.mean(sd**2, axis=1) * _unit_variance(part, data, rng)
             if "rho" in part.others:
                 rho = part.others["rho"]
-                ahead = np.arange(1, splits.STRETCH * table_rows + 1)
+                ahead = np.arange(1, splits.STRETCH * len(data.y) + 1)
                 variance *= np.mean(1 - rho[:, None] ** (2 * ahead), axis=1) / (1 - rho**2)
             if "group_scale" in part.others:
                 variance += part.others["group_scale"] ** 2 @ np.mean(group_features**2, axis=0)
@@ -122,6 +125,22 @@ def _simulate(part: LinearPredictive, table: Sample, at: _AtRows, rng: np.random
             unit = rng.standard_normal((len(part), table.group[-1] + 1))
             effects += scale[:, None] * unit[:, table.group] * feature
     return Simulated(at.function, at.sd * z, effects)
+
+
+def _unit_variance(part: LinearPredictive, data: Data, rng: np.random.Generator) -> Array:
+    """The noise's variance at a scale of 1, for each draw.
+
+    Heavy tails may have no variance, or one that hangs on outliers far beyond any in the table. So theirs is taken
+    from the table's own residuals, which each draw weighs anew: a Bayesian bootstrap.
+    """
+    if part.noise.gaussian:
+        return np.ones(len(part))
+    assert part.design is not None
+    some = data.take(subsample(len(data.y), RESIDUAL_ROWS))
+    rows = part.design.rows_of(some)
+    z = (some.y - part.means(rows)) / part.noise_sd(rows)
+    variance = np.vecdot(rng.dirichlet(np.ones(len(rows)), len(part)), z**2)
+    return variance * (1 - part.others.get("rho", 0) ** 2)  # in a series, only so much is new at each row
 
 
 def spread_over(values: Array, count: int, rng: np.random.Generator) -> Indices:
