@@ -92,6 +92,13 @@ def test_each_kernel_is_calibrated(family, method, shape):
     assert calibration(family(), PRIOR_DRAWS[family], method, shape) > 1e-4
 
 
+@pytest.mark.parametrize("family", [br.Lasso, br.Horseshoe])
+@pytest.mark.slow
+def test_the_steps_that_go_with_blocks_on_many_columns_are_calibrated(family, monkeypatch):
+    monkeypatch.setattr(plans, "NARROW", 0)
+    assert calibration(family(), PRIOR_DRAWS[family], "block", (6, 12)) > 1e-4
+
+
 @pytest.mark.parametrize(("method", "shape"), KERNELS)
 @pytest.mark.slow
 def test_calibration_catches_a_wrong_conditional(method, shape):
@@ -202,3 +209,12 @@ def test_sampling_on_keeps_the_draws_so_far_evenly_spaced():
     assert sampled.attrs == {"thinning": 4}
     assert sampled.posterior["sigma"].shape == (4, 501)
     assert set(np.diff(sampled.posterior["sigma"]).ravel()) == {4}
+
+
+@pytest.mark.slow
+def test_stretching_the_small_weights_leaves_the_horseshoes_posterior_alone(monkeypatch):
+    regression = br.Regression(br.Horseshoe())
+    X, y = simulate(80, 40)
+    ours = regression.fit(X, y, draws=8000).idata.posterior
+    monkeypatch.setattr(plans, "NARROW", 40)
+    assert_same_posterior(ours, regression.fit(X, y, draws=30_000).idata.posterior, ("w", "sigma", "scale"))

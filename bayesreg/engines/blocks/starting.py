@@ -55,7 +55,7 @@ def new_head(layout: Layout, mixture: Mixture, plain: int) -> Head:
         scale_width=problem.scale_width,
         relaxation=0.0,
         wide=wide,
-        period=LONG_PERIOD if layout.head_size > LARGE_HEAD and not wide else 1,
+        period=LONG_PERIOD if LARGE_HEAD < layout.head_size < len(problem.y) / 1.5 else 1,
         brackets=_brackets(3),
     )
 

@@ -57,7 +57,7 @@ class Chains:
         plan = self.plan
         count = len(self.chains)
         columns = self.problem.data.columns
-        steps = np.array(plan.iterations, dtype=np.intp)
+        steps = plan.table
         w = np.empty((count, draws, columns))
         hyper = np.empty((count, draws, 2))
         latents = np.empty((count, draws, columns if self.latent else 0))
@@ -96,18 +96,19 @@ def sample(problem: Problem, draws: int, chains: int, rng: np.random.Generator, 
             runner.warm_up(WARMUP // 2 if tuned else WARMUP // 3)
             return Sampled(runner.run(draws, plan.thin), attrs={"method": plan.method, "thinning": plan.thin})
 
-        by_blocks = plans.blocks(problem, quick=False)
-        can_change = len(problem.data.d) > 0 and chains * draws * by_blocks.seconds <= MAX_SECONDS
-        if plan.method != "block":
-            # Sweeps are thinned only until they cost more than blocks would.
-            sampled = _until_mixed(runner, draws, 2 * by_blocks.seconds / plan.seconds if can_change else np.inf)
-            if sampled.attrs.get("mixed") or not can_change or not can_be_judged(chains, draws):
-                return sampled
+        by_blocks = plans.blocks(problem)
+        affordable = chains * draws * by_blocks.seconds <= MAX_SECONDS
+        if plan.method == "block" or not (affordable and len(problem.data.d) and can_be_judged(chains, draws)):
+            return _until_mixed(runner, draws)
+        # Sweeps are thinned only until they cost more than blocks would.
+        sampled = _until_mixed(runner, draws, most_thinning=2 * by_blocks.seconds / plan.seconds)
+        if sampled.attrs.get("mixed"):
+            return sampled
         runner.use(by_blocks)
-        return _until_mixed(runner, draws, np.inf)
+        return _until_mixed(runner, draws)
 
 
-def _until_mixed(runner: Chains, draws: int, most_thinning: float) -> Sampled:
+def _until_mixed(runner: Chains, draws: int, most_thinning: float = np.inf) -> Sampled:
     plan = runner.plan
     runner.warm_up(WARMUP, "Warming up")
     run = partial(runner.run, label="Sampling")

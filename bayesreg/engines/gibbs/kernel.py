@@ -14,6 +14,7 @@ from bayesreg.common.kernel_tools import RNG, IntegerMatrix, numba_type
 from bayesreg.engines.compiled import MIXTURE, VECTOR, dot, kernel, multiple
 from bayesreg.engines.gibbs.block import move_block
 from bayesreg.engines.gibbs.hyper import move_hyper
+from bayesreg.engines.gibbs.spiky import stretch_small
 from bayesreg.engines.gibbs.state import SCALE, SIGMA, Chain, Guide, Record, Scratch, Spectrum, Step
 from bayesreg.engines.gibbs.sweeps import sweep_columns, sweep_directions
 from bayesreg.engines.gibbs.wide import carry, trade
@@ -65,9 +66,11 @@ def advance(
                 elif step == Step.CARRY_SIGMA or step == Step.CARRY_SCALE:
                     move = SIGMA if step == Step.CARRY_SIGMA else SCALE
                     carry(rng, log_density, constants, data, guide, chain, scratch, move, rate)
+                elif step == Step.STRETCH_SMALL:
+                    stretch_small(rng, log_density, constants, data, chain, scratch, rate)
                 elif step == Step.TRADE:
                     trade(rng, log_density, constants, guide, chain, scratch, rate)
-                else:
+                elif step >= Step.BLOCK:
                     move_block(rng, precisions, constants, data, chain, scratch, step - Step.BLOCK, rate)
             iteration += 1
 

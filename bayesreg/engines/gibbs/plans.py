@@ -14,6 +14,7 @@ from typing import Literal
 
 import numpy as np
 
+from bayesreg.common.arrays import Indices
 from bayesreg.engines.exact import Hyperposterior
 from bayesreg.engines.gibbs.state import RELAXATION, Step
 from bayesreg.engines.problem import Problem
@@ -23,6 +24,8 @@ type Method = Literal["directions", "columns", "wide", "block"]
 NARROW = 30  # with no more columns than this, a design is never treated as wide
 WIDE_RELAXATION = -0.9
 STIFF = 4
+SWEEP_SHARE = 2  # under a spiky prior: the time that sweeps get, over that of the blocks
+SPIKY_THINNING = 4
 # A chain's memory is the number of its draws that make one effective draw.
 BLOCK_MEMORY = 3
 KEPT_MEMORY = 4  # to which the wide method is thinned
@@ -35,6 +38,12 @@ class Plan:
     seconds: float  # for one iteration
     thin: int = 1  # iterations for each draw that is kept, to begin with
     relaxation: float = RELAXATION
+
+    @property
+    def table(self) -> Indices:
+        """`iterations`, filled up to a rectangle for the kernel."""
+        longest = max(map(len, self.iterations))
+        return np.array([steps + [Step.REST] * (longest - len(steps)) for steps in self.iterations], dtype=np.intp)
 
     @property
     def trades(self) -> bool:
@@ -106,7 +115,7 @@ def _wide(problem: Problem, stiffness: float, sigma_is_held: bool) -> Plan:
     return Plan("wide", [steps], seconds, thin, WIDE_RELAXATION)
 
 
-def blocks(problem: Problem, *, quick: bool = True) -> Plan:
+def blocks(problem: Problem) -> Plan:
     """Within a block, sigma and scale take turns to move. On wide data sigma mixes only through those."""
     prior = problem.prior
     rank = len(problem.data.d)
@@ -122,8 +131,17 @@ def blocks(problem: Problem, *, quick: bool = True) -> Plan:
     after = _hyper(problem)
     if not prior.spiky and columns > max(2 * rank, NARROW):
         after += [Step.TRADE] * 2
-    if prior.spiky and columns > 2 * rank and not quick:
-        # Such a prior's latents and weights hold each other still. Cheap sweeps between the blocks loosen them.
-        after += [*[Step.LATENTS, Step.COLUMNS] * 3, *_hyper(problem)] * 2
-        seconds += 6e-7 * columns
-    return Plan("block", [[Step.LATENTS, Step.BLOCK + count, *after] for count in turns], seconds)
+    plan = Plan("block", [[Step.LATENTS, Step.BLOCK + count, *after] for count in turns], seconds)
+    return _with_sweeps(plan, problem) if prior.spiky and columns > NARROW else plan
+
+
+def _with_sweeps(plan: Plan, problem: Problem) -> Plan:
+    """A spiky prior's latents, weights and scale hold each other still. Cheap sweeps between the blocks loosen them."""
+    data = problem.data
+    sweep: list[int] = [Step.LATENTS, Step.COLUMNS, *_hyper(problem)]
+    if problem.scale is None:
+        sweep.append(Step.STRETCH_SMALL)
+    seconds = data.columns * (1.5e-7 + 2e-10 * len(data.d))
+    count = max(3, round(SWEEP_SHARE * plan.seconds / seconds))
+    iterations = [plan.iterations[0], *[sweep] * count]
+    return Plan("block", iterations, (plan.seconds + count * seconds) / len(iterations), SPIKY_THINNING)

@@ -25,6 +25,7 @@ LINE = 8  # numbers in one line of the processor's cache
 class Step(IntEnum):
     """What an iteration is made of."""
 
+    REST = -1
     LATENTS = 0
     DIRECTIONS = 1
     COLUMNS = 2
@@ -32,7 +33,8 @@ class Step(IntEnum):
     TRADE = 4
     CARRY_SIGMA = 5
     CARRY_SCALE = 6
-    BLOCK = 7  # BLOCK + t is a block with t turns
+    STRETCH_SMALL = 7
+    BLOCK = 8  # BLOCK + t is a block with t turns
 
 
 def _padded_zeros(rows: int, length: int) -> Array:
