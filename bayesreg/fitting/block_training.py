@@ -9,9 +9,18 @@ import numpy as np
 from bayesreg.common.arrays import Array, generator
 from bayesreg.common.parallel import one_blas_thread
 from bayesreg.engines.blocks.problem import BlockProblem
+from bayesreg.engines.blocks.projected import Projected
 from bayesreg.engines.map.others_held import Profiled, reweighted, standardised_residuals
 from bayesreg.engines.problem import Sampled
-from bayesreg.fitting.training import Training, require_penalty, require_proper, shaped, unshaped
+from bayesreg.fitting.training import (
+    Training,
+    plain_engines,
+    require_penalty,
+    require_proper,
+    run_engine,
+    shaped,
+    unshaped,
+)
 from bayesreg.noise.base import Noise
 from bayesreg.priors.base import Prior
 from bayesreg.priors.ridge import Ridge
@@ -57,7 +66,7 @@ class BlockTraining:
     def pilot(self) -> dict[str, Array]:
         """A short run under the learned ridge."""
         problem = replace(self.as_given, prior=Ridge(), scale=None)
-        return self._sample(problem, "gibbs", 500, 2, generator(0), quick=True).posterior
+        return self._sample(problem, "exact" if self.projected else "gibbs", 500, 2, generator(0), quick=True).posterior
 
     @cached_property
     def sigma(self) -> float:
@@ -77,8 +86,15 @@ class BlockTraining:
         """For sampling with the noise sd fixed."""
         return replace(self, as_given=replace(self.as_given, sigma=sigma))
 
+    @cached_property
+    def projected(self) -> Projected | None:
+        with one_blas_thread():
+            return Projected.of(self.as_given)
+
     def engines(self) -> list[str]:
         prior = self.as_given.prior
+        if prior.gaussian and self.projected:
+            return ["exact", "gibbs", "nuts"]
         return ["gibbs", "nuts"] if prior.gaussian or prior.mixture else ["nuts"]
 
     def sample(
@@ -90,14 +106,18 @@ class BlockTraining:
         self, problem: BlockProblem, engine: str, draws: int, chains: int, rng: np.random.Generator, quick: bool
     ) -> Sampled:
         """Engines are imported on use: one loads compiled code, the other PyMC."""
-        if engine == "gibbs":
+        if engine == "nuts":
+            from bayesreg.engines.nuts.blocks import sample as sample_by_nuts
+
+            return sample_by_nuts(problem, draws, chains, rng, retry=not quick)
+        if self.projected and engine in plain_engines(problem.prior):
+            plain = run_engine(self.projected.plain_problem(problem), engine, draws, chains, rng, quick)
+            sampled = self.projected.completed(problem, plain, rng)
+        else:
             from bayesreg.engines.blocks.sampling import sample
 
             sampled = sample(problem, draws, chains, rng, quick)
-            return replace(sampled, posterior=self.on_design_scale(sampled.posterior))
-        from bayesreg.engines.nuts.blocks import sample as sample_by_nuts
-
-        return sample_by_nuts(problem, draws, chains, rng, retry=not quick)
+        return replace(sampled, posterior=self.on_design_scale(sampled.posterior))
 
     def on_design_scale(self, found: dict[str, Array]) -> dict[str, Array]:
         """An engine's weights with the prior's shape put back, and the residual from which forecasts start."""

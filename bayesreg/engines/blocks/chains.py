@@ -104,13 +104,11 @@ class Chains:
         sigma, scale, rho = np.moveaxis(record.scalars, -1, 0)
         free = record.weights[..., layout.edges[-1] : layout.size - layout.plain.size]
         posterior = {
-            "intercept": problem.offset + free[..., 0] if problem.intercept else np.zeros_like(sigma),
+            **problem.free_by_name(free),
             "sigma": sigma,
             "scale": scale,
             **self._plain_draws(record),
         }
-        if problem.design.free_count:
-            posterior["free"] = free[..., int(problem.intercept) :]
         if problem.design.blocks:
             posterior |= self._block_draws(record)
         if problem.design.grouping:

@@ -75,6 +75,14 @@ class BlockProblem:
             mu = mu + np.vecdot(found["group_effect"][..., self.group[rows], :], self.group_features[rows])
         return self.y[rows] - mu
 
+    def free_by_name(self, values: Array) -> dict[str, Array]:
+        """The intercept and any free weights, from the (..., columns) weights of `free` on the centred target."""
+        first = int(self.intercept)
+        named = {"intercept": self.offset + values[..., :first].sum(axis=-1)}
+        if self.design.free_count:
+            named["free"] = values[..., first:]
+        return named
+
     def innovations(self, values: Array, rho: Array | float) -> tuple[Array, Array | float]:
         """What is new in each of the (..., rows) values, given the row before it; and its sd, as a multiple."""
         if self.links is None:
