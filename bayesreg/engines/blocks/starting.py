@@ -15,12 +15,11 @@ from bayesreg.priors.base import Mixture
 
 # With fewer rows than this for each of the head's weights, sigma is drawn with those weights integrated out too.
 ROWS_PER_WEIGHT = 6
-# A head with more weights than this has them integrated out only now and then.
+# A head with more weights than this, and rows to spare, has them integrated out only now and then.
 LARGE_HEAD = 60
 # So has one whose plain weights owe less than this share of their precision to the prior.
 SLIGHT_SHRINKAGE = 0.1
 LONG_PERIOD = 4
-WIDE_PERIOD = 3  # with few rows, sigma hardly moves in the other iterations
 # Heavy tails' latents hold the weights near where they were, and this much over-relaxation about undoes that.
 RELAXATION = -0.5
 
@@ -56,7 +55,7 @@ def new_head(layout: Layout, mixture: Mixture, plain: int) -> Head:
         scale_width=problem.scale_width,
         relaxation=0.0,
         wide=wide,
-        period=1 if layout.head_size <= LARGE_HEAD else WIDE_PERIOD if wide else LONG_PERIOD,
+        period=LONG_PERIOD if LARGE_HEAD < layout.head_size < len(problem.y) / 1.5 else 1,
         brackets=_brackets(3),
     )
 
