@@ -7,16 +7,20 @@ import xarray as xr
 
 from bayesreg.analysis.columns import Interval
 from bayesreg.analysis.options import PROB
-from bayesreg.common.arrays import subsample
+from bayesreg.common.arrays import Array, subsample
 from bayesreg.fitting.base import BaseFit
 from bayesreg.fitting.fit import Fit
+from bayesreg.predictions.base import Predictive
 from bayesreg.studies.budget import budget_for
+from bayesreg.studies.loo.groups import as_new_groups
+from bayesreg.terms.rows import Rows
 
 PARTS = ("noise", "bias2", "variance")
 SECONDS = 0.3  # estimated, for one model's budget
 OTHER_PENALTIES = 10  # times weaker, and stronger
 ROWS = 300
 DRAWS = 1000
+GROUPS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +71,12 @@ def along_lam(fit: Fit, truth: Fit, learned: Budget, lam: float, seed: int) -> x
 
 def own_budget(fit: BaseFit, name: str, seed: int) -> Budget:
     """What a fit's own posterior says of its error, at some of its rows. That needs no refits, and sees no bias."""
-    rows = fit.design.rows_of(fit.data.take(subsample(len(fit.data.y), ROWS)))
+    rows = as_new_groups(fit.design.rows_of(fit.data.take(subsample(len(fit.data.y), ROWS))))
     predictive = fit.predictive.take(subsample(len(fit.predictive), DRAWS))
-    means = predictive.means(rows)
+    if isinstance(fit, Fit) or fit.ignores_dependence or not fit.info.get("clusters"):
+        means = predictive.means(rows)
+    else:
+        means = _over_new_groups(predictive, rows, fit.info["clusters"], seed)
     by_draw = {
         "noise": np.mean((predictive.replicates(rows, np.random.default_rng(seed)) - means) ** 2, axis=1),
         "posterior_variance": np.mean((means - means.mean(axis=0)) ** 2, axis=1),
@@ -79,3 +86,19 @@ def own_budget(fit: BaseFit, name: str, seed: int) -> Budget:
         lower, upper = np.quantile(values, [(1 - PROB) / 2, (1 + PROB) / 2])
         variables |= {part: values.mean(), f"{part}_lower": lower, f"{part}_upper": upper}
     return Budget(xr.Dataset(variables, attrs={"rows": len(fit.data.y), "target": fit.data.response}), name)
+
+
+def _over_new_groups(predictive: Predictive, rows: Rows, groups: int, seed: int) -> Array:
+    """A PyMC model's means, averaged over the groups that might come, (draws, rows).
+
+    Its mean for one new group holds that group's own effect, which is noise and not doubt. So the known groups stand
+    in for all groups, under random weights that allow for their being a sample (the Bayesian bootstrap).
+    """
+    some = subsample(groups, GROUPS)
+    weights = np.random.default_rng(seed).dirichlet(np.ones(len(some)), len(predictive))
+    # Where there are more groups than these, their average is that much surer.
+    weights = 1 / len(some) + (weights - 1 / len(some)) * np.sqrt(len(some) / groups)
+    means = np.zeros((len(predictive), len(rows)))
+    for place, group in enumerate(some):
+        means += weights[:, [place]] * predictive.means(replace(rows, group=np.full(len(rows), group)))
+    return means

@@ -203,3 +203,16 @@ def test_a_users_model_named_logistic_is_not_taken_for_ours():
     report = br.report(X, y, model=own, **QUICK)
     assert list(report.fits) == ["logistic", "logistic.py"]
     assert "<strong>logistic.py:</strong> a PyMC model" in report.page.html()
+
+
+@pytest.mark.slow
+def test_the_logistic_models_budget_is_for_new_groups():
+    """The columns say nothing, so a new patient's outcome is a coin's toss, however well known patients are fitted."""
+    X, rng = normals(600, "ab")
+    patient = np.repeat(np.arange(60), 10)
+    y = (rng.logistic(size=600) < rng.normal(0, 3, 60)[patient]).astype(int)
+    budget = br.report(X.assign(patient=patient), y, groups="patient", **QUICK).summary["error_budget"]
+    assert budget["noise"] == pytest.approx(1 / 4, rel=0.05)
+    # The doubt is that about the average of 60 patients, and a little about the two weights.
+    of_the_average = pd.Series(y).groupby(patient).mean().var() / 60
+    assert 0.7 < budget["posterior_variance"] / of_the_average < 2

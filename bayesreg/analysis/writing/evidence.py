@@ -59,12 +59,16 @@ def prediction(page: Sheet, found: Findings) -> None:
     page.text(f"{_how_scored(found)} {_how_chosen(found)}")
     page.text("\n".join(f"- **{literal(model.name)}:** {_one_line(model)}." for model in found.models))
     table = pd.DataFrame({model.name: _scores(model, found) for model in found.models}).T
-    page.table(
-        table,
+    caption = (
         f"The error is a root mean square, in the units of {name(found.data.target)}; the mean alone is off by "
-        f"{number(best.held_out.baseline)}. The log score adds up the log probability that a model gave to what "
-        "happened, so it also punishes being too sure. It is shown as the gap to the highest, ± one standard error.",
+        f"{number(best.held_out.baseline)}."
     )
+    if len(found.models) > 1:
+        caption += (
+            " The log score adds up the log probability that a model gave to what happened, so it also punishes being "
+            "too sure. It is shown as the gap to the highest, ± one standard error."
+        )
+    page.table(table, caption)
     if found.too_slow:
         skipped = listing([FEATURES[addition] for addition in Addition if addition in found.too_slow])
         page.text(f"The search would have taken too long on this table with {skipped}.")

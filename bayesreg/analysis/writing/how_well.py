@@ -12,11 +12,10 @@ LOST_SCORE = 0.15
 
 
 def how_well(found: Findings) -> list[str]:
-    link = "[Calibration](#map)" if found.data.binary else "[MAP](#map)"
-    return [
-        sentences(_error(found), _choice(found), "[Models](#prediction)"),
-        sentences(_prior_against_prior(found), _map_alone(found), link),
-    ]
+    best = sentences(_error(found), _choice(found), "[Models](#prediction)")
+    if found.data.binary:
+        return [sentences(best, "[Calibration](#map)"), _map_alone(found)]
+    return [best, sentences(_prior_against_prior(found), _map_alone(found), "[MAP](#map)")]
 
 
 def _error(found: Findings) -> str:

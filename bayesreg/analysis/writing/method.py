@@ -141,7 +141,7 @@ def reproduce(page: Sheet, found: Findings, origin: Origin, versions: dict[str, 
         saved.append("small.nc")
     fits = listing(list(map(literal, saved)), 20)
     page.text(
-        f"Saved beside this page are summary.json, coefficients.csv, and the fits {fits}. "
+        f"Saved beside this page are summary.json, coefficients.csv, and a fit for each model: {fits}. "
         f"The file best.nc is a copy of {literal(found.best.name)}.nc. The seed is {found.seed}, with "
         f"{', '.join(f'{package} {version}' for package, version in versions.items())}."
     )

@@ -106,7 +106,8 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
         mean, lower, upper = ends(Interval(row["mean"], row["lower"], row["upper"]))
         mode = ends(Interval(row["map"], row["lower"], row["upper"]))[0]
         cells[feature] = {"MAP": mode, "mean": mean, f"{LEVEL} interval": f"{lower} to {upper}"}
-    return pd.DataFrame(cells).T
+    readable = pd.DataFrame(cells).T
+    return readable if table["map"].notna().any() else readable.drop(columns="MAP")
 
 
 def _other_penalties(page: Sheet, models: list[Model]) -> None:
