@@ -12,9 +12,12 @@ from timing import ROOT, head, row
 shared = runpy.run_path(str(ROOT / "tests" / "lab" / "test_lab_in_browser.py"))
 answered, control = shared["answered"], shared["control"]
 SETTINGS = [("bumps", "ridge", False), ("polynomial", "lasso", True), ("spline", "horseshoe", True)]
+ROWS = {"3 rows": "Home", "15 rows": "", "200 rows": "End"}  # and the key that sets the slider so
 
 
-def milliseconds(page, basis, prior, learned):
+def milliseconds(page, basis, prior, learned, key):
+    if key:
+        control(page, "rows").get_by_role("slider").press(key)
     for label, choice in {"basis": basis, "prior": prior}.items():
         control(page, label).locator("select").select_option(choice)
     page.get_by_role("checkbox").set_checked(learned)
@@ -32,14 +35,15 @@ with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, syn
     try:
         address = next(word for line in server.stderr for word in line.split() if word.startswith("http://"))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        head("The lab", "Median", "Longest")
+        head("The lab", *ROWS)
         for basis, prior, learned in SETTINGS:
-            page = browser.new_page(viewport={"width": 1366, "height": 680})
-            page.goto(address)
-            page.locator(".board section").first.wait_for()
-            times = milliseconds(page, basis, prior, learned)
-            label = f"{basis}, {prior}, lam {'learned' if learned else 'given'}"
-            row(label, f"{statistics.median(times):.0f} ms", f"{max(times):.0f} ms")
-            page.close()
+            medians = []
+            for key in ROWS.values():
+                page = browser.new_page(viewport={"width": 1366, "height": 680})
+                page.goto(address)
+                page.locator(".board section").first.wait_for()
+                medians.append(statistics.median(milliseconds(page, basis, prior, learned, key)))
+                page.close()
+            row(f"{basis}, {prior}, lam {'learned' if learned else 'given'}", *(f"{one:.0f} ms" for one in medians))
     finally:
         server.terminate()
