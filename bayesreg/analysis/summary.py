@@ -12,6 +12,7 @@ from bayesreg.analysis.errors import PARTS, Budget
 from bayesreg.analysis.findings import Findings, Model
 from bayesreg.analysis.options import PROB
 from bayesreg.predictions.log_target import in_own_units
+from bayesreg.tables import choices
 
 
 def _plain(value: Any) -> Any:
@@ -134,7 +135,7 @@ def summary(found: Findings, verdict: str, command: str, versions: dict[str, str
             "left_out": data.left_out,
             "missing_cells": found.missing_cells,
             "notes": data.notes,
-            "choices": data.choices,
+            "choices": choices.sentences(data, choices.FLAGS),
             "prob": PROB,
             "models": {model.name: _model(model, found) for model in found.models},
             "misfits": [asdict(misfit) for misfit in found.best.misfits or []],

@@ -12,6 +12,7 @@ import pandas as pd
 from bayesreg.common.arrays import Array, subsample
 from bayesreg.common.errors import InputError
 from bayesreg.lab.settings import World
+from bayesreg.tables import choices
 from bayesreg.tables.columns import prepare
 from bayesreg.tables.reading import read_table
 
@@ -93,7 +94,7 @@ def from_table(table: pd.DataFrame, x_name: str, y_name: str) -> Points:
     if len(x) < FEWEST_POINTS:
         raise InputError(f'The lab needs {FEWEST_POINTS} rows with both "{x_name}" and "{y_name}", and found {len(x)}.')
 
-    notes = list(data.choices)
+    notes = choices.sentences(data, choices.FLAGS)
     if not known.all():
         notes.append(f'Rows without "{x_name}" are left out: {(~known).sum():,}.')
     if len(x) > MOST_POINTS:

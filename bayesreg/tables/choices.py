@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from bayesreg.tables.data import Data
 
 MOST_OF_A_KIND = 8
+# How a choice is overruled, in Python and on the command line.
+ARGUMENTS = {"copies": 'copies="weigh"', "missing": "missing=None", "groups": "groups=None", "time": "time=None"}
+FLAGS = {"copies": "--copies weigh", "missing": "--missing none", "groups": "--groups none", "time": "--time none"}
 DROPPED = {
-    "copy": "Left out {rows}: exact copies of other rows, which are no fresh evidence (--copies weigh keeps them).",
+    "copy": "Left out {rows}: exact copies of other rows, which are no fresh evidence ({copies} keeps them).",
     "target": "Left out {rows} without a target.",
     "time": "Left out {rows} without a time.",
     "weight": "Left out {rows} of weight 0.",
@@ -44,19 +47,21 @@ class Suspect:
     date: bool = False  # whether the values are days since 1970
 
 
-def sentences(data: "Data") -> list[str]:
-    """In the order in which they change how a result is to be read."""
-    lines = _first_few([_suspect(suspect, data.target) for suspect in data.suspects])
-    lines += _structure(data)
-    lines += _codes(data)
+def sentences(data: "Data", options: dict[str, str]) -> list[str]:
+    """In the order in which they change how a result is to be read. `options` is `ARGUMENTS` or `FLAGS`."""
+    lines = _first_few([_suspect(suspect, data.target, options) for suspect in data.suspects])
+    lines += _structure(data, options)
+    lines += _codes(data, options)
     dropped = data.why_dropped | {"target": data.rows_dropped - sum(data.why_dropped.values())}
-    lines += [text.format(rows=count(dropped[why], "row")) for why, text in DROPPED.items() if dropped.get(why)]
+    for why, text in DROPPED.items():
+        if dropped.get(why):
+            lines.append(text.format(rows=count(dropped[why], "row"), **options))
     lines += _left_out(data)
     lines += _first_few([f"{note[0].upper()}{note[1:]}." for note in data.notes])
     return lines
 
 
-def _suspect(suspect: Suspect, target: str) -> str:
+def _suspect(suspect: Suspect, target: str, options: dict[str, str]) -> str:
     result = "the noise sd" if suspect.column == target else "the column's slope"
     if suspect.date:
         value, low, high = (str(np.datetime64(int(days), "D")) for days in (suspect.value, suspect.low, suspect.high))
@@ -65,24 +70,24 @@ def _suspect(suspect: Suspect, target: str) -> str:
         low, high = (number(bound, trim=True) for bound in (suspect.low, suspect.high))
     return (
         f'{suspect.row[0].upper()}{suspect.row[1:]} holds {value} in "{suspect.column}", which looks mistyped: the '
-        f"rest lie from {low} to {high}. The row is left out (--missing none keeps it). By least squares {result} is "
-        f"{number(suspect.without_row)} without it, and {number(suspect.with_row)} with it."
+        f"rest lie from {low} to {high}. The row is left out ({options['missing']} keeps it). By least squares "
+        f"{result} is {number(suspect.without_row)} without it, and {number(suspect.with_row)} with it."
     )
 
 
-def _structure(data: "Data") -> list[str]:
+def _structure(data: "Data", options: dict[str, str]) -> list[str]:
     if data.groups is not None:
         column = data.columns[data.groups]
         groups = count(len(column.levels), "group")
-        why = ": rows of one group are more alike than the predictors explain (--groups none ignores this)"
+        why = f": rows of one group are more alike than the predictors explain ({options['groups']} ignores this)"
         return [f'The rows come in {groups}, by "{column.name}"{why if data.found else ""}.']
     if data.time is not None:
-        why = ": rows close in time are more alike than the predictors explain (--time none ignores this)"
+        why = f": rows close in time are more alike than the predictors explain ({options['time']} ignores this)"
         return [f'The rows are a series in time, by "{data.columns[data.time].name}"{why if data.found else ""}.']
     return []
 
 
-def _codes(data: "Data") -> list[str]:
+def _codes(data: "Data", options: dict[str, str]) -> list[str]:
     by_codes = defaultdict(list)
     for coded in data.coded:
         by_codes[coded.codes].append(coded)
@@ -91,7 +96,7 @@ def _codes(data: "Data") -> list[str]:
         values = " or ".join(f"{code:.12g}" for code in codes)
         cells = count(sum(coded.cells for coded in found), "cell")
         columns = listed([coded.column for coded in found])
-        lines.append(f"The code {values} is taken as missing, in {cells} of {columns} (--missing overrides this).")
+        lines.append(f"The code {values} is taken as missing, in {cells} of {columns} ({options['missing']} keeps it).")
     return _first_few(lines)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesreg.common.arrays import Array, Indices, Mask
 from bayesreg.common.errors import InputError
-from bayesreg.tables.choices import Coded, Suspect, sentences
+from bayesreg.tables.choices import ARGUMENTS, Coded, Suspect, sentences
 from bayesreg.tables.names import row_name
 
 type Kind = Literal["number", "category", "date"]
@@ -88,7 +88,7 @@ class Data:
     @property
     def choices(self) -> list[str]:
         """A plain sentence for each choice that was made in reading the table, the most important first."""
-        return sentences(self)
+        return sentences(self, ARGUMENTS)
 
     def row_name(self, row: int) -> str:
         """One of these rows as the user knows it, whatever was dropped before it."""

@@ -70,7 +70,8 @@ class Delimited:
         except LookupError:
             raise InputError(f'there is no encoding "{encoding}": try --encoding utf-8, cp1252 or cp949') from None
         guessed = encoding is None and not self.encoding.startswith("utf")
-        self.notes = [f"the text was read as {self.encoding}: if names look wrong, give --encoding"] if guessed else []
+        note = f"the text was read as {self.encoding}: if names look wrong, give --encoding (in Python, encoding=)"
+        self.notes = [note] if guessed else []
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise InputError(f'--separator must be one character, "tab" or "space", not {separator!r}')
@@ -156,7 +157,8 @@ class Sheet:
         except CalamineError as error:
             raise InputError("this is no workbook, or it is damaged or has a password: save it again") from error
         self.rows = tables[name]
-        self.notes = [f'the sheet "{name}" was read: choose another with --sheet'] if len(names) > 1 else []
+        note = f'the sheet "{name}" was read: choose another with --sheet (in Python, sheet=)'
+        self.notes = [note] if len(names) > 1 else []
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)

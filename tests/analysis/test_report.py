@@ -51,6 +51,17 @@ def test_the_search_finds_the_curve_and_the_budget_calls_it_bias(report):
     assert straight["bias2"] == pytest.approx(12.8, rel=0.4)  # the variance of 3 a²
 
 
+def test_the_page_tells_of_a_code_once_and_names_a_flag_where_a_fit_names_an_argument():
+    X, rng = normals(40, ['width 5"', "b"])
+    y = X["b"] + rng.normal(size=len(X))
+    X.iloc[:3, 0] = -999
+    report = br.report(X, y, prior="ridge", no_search=True, **QUICK)
+    verdict = report.summary["verdict"]
+    assert 'in 3 cells of “width 5"” (--missing none keeps it)' in verdict
+    assert verdict.count("3 cells") == 1
+    assert "(missing=None keeps it)" in repr(report.fits["ridge"])
+
+
 def test_the_first_screen_answers_in_order_and_in_the_users_units(report):
     verdict = report.summary["verdict"]
     starts = [verdict.index(words) for words in ("sampling converged", "dips near", "best model is", "is noise")]

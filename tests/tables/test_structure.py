@@ -135,7 +135,7 @@ def test_copies_count_once(columns):
     data = prepare(thrice[:, 1:], thrice[:, 0])
     np.testing.assert_array_equal(np.c_[data.y, data.values], table)
     assert data.choices == [
-        "Left out 100 rows: exact copies of other rows, which are no fresh evidence (--copies weigh keeps them)."
+        'Left out 100 rows: exact copies of other rows, which are no fresh evidence (copies="weigh" keeps them).'
     ]
     assert len(prepare(thrice[:, 1:], thrice[:, 0], copies="weigh").y) == 150
 

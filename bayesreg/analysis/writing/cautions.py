@@ -1,5 +1,7 @@
 """What changes how the rest of the report is to be read. Where nothing does, trust takes one line."""
 
+import re
+
 import numpy as np
 
 from bayesreg.analysis.findings import Findings, Model
@@ -7,6 +9,7 @@ from bayesreg.analysis.writing.phrases import model_names, names_of, unseen
 from bayesreg.common.words import count, literal, name, number, percent
 from bayesreg.engines.convergence import MAX_DIVERGENT_SHARE
 from bayesreg.fitting.fit import STAND_INS
+from bayesreg.tables import choices
 
 FEW_VALUES = 10
 FEW_ROWS = 20
@@ -51,7 +54,8 @@ def remarks(found: Findings) -> list[str]:
     """What was decided about the table, and what kind of target it has."""
     data = found.data
     best = found.best
-    lines = [literal(choice) for choice in data.choices]
+    lines = [_typeset(choice) for choice in choices.sentences(data, choices.FLAGS)]
+    lines += _gaps(found)
     if len(data.y) < FEW_ROWS:
         lines.append(
             f"With only {len(data.y)} rows, the errors on new rows are rough, and the model can hardly be checked."
@@ -68,14 +72,29 @@ def remarks(found: Findings) -> list[str]:
             f"**{literal(best.name)} takes the rows as independent,** so its effects' intervals would be too narrow. "
             f"The effects below are those of {literal(found.explaining.name)}, which does not."
         )
-    if gappy := found.models[0].fit.design.expansion.gappy:
-        lines.append(
-            f"Missing: {count(found.missing_cells, 'cell')} of {names_of([data.columns[j].name for j in gappy], 4)}. "
-            "Their rows are kept, and each gap counts as its column's average."
-        )
     if len(best.fit.data.y) < len(data.y):
         lines.append(f"To save time, the best model is fitted to {len(best.fit.data.y):,} of the {len(data.y):,} rows.")
     return lines
+
+
+def _typeset(choice: str) -> str:
+    """A plain sentence as Markdown, with the quotes and the flags set as in the rest of the page."""
+    text = literal(re.sub(r'(?<!\S)"(.+?)"(?=[\s,.:;]|$)', r"“\1”", choice))
+    for flag in choices.FLAGS.values():
+        text = text.replace(literal(flag), f"`{flag}`")
+    return text
+
+
+def _gaps(found: Findings) -> list[str]:
+    """What is done with missing cells, and how many they are, unless the sentence on codes has counted them all."""
+    data = found.data
+    gappy = [data.columns[j].name for j in found.models[0].fit.design.expansion.gappy]
+    if not gappy:
+        return []
+    treatment = "Rows with a missing cell are kept, and each gap counts as its column's average."
+    if found.missing_cells == sum(coded.cells for coded in data.coded if coded.column in gappy):
+        return [treatment]
+    return [f"Missing: {count(found.missing_cells, 'cell')} of {names_of(gappy, 4)}. {treatment}"]
 
 
 def trust(found: Findings) -> list[str]:
