@@ -105,7 +105,8 @@ def judged_variables(posterior: dict[str, Array]) -> dict[str, Array]:
         if name == "group_effect":
             values = values[:, :, :: max(1, values.shape[2] // FEWEST_JUDGED)]
         values = values.reshape(*values.shape[:2], -1)
-        fixed = (values[0, 0] == values[-1, -1]).all()
+        several_draws = values.shape[:2] != (1, 1)
+        fixed = several_draws and (values[0, 0] == values[-1, -1]).all()
         if name not in DERIVED and not fixed:
             judged[name] = np.log(values) if name.endswith("scale") else values
     return judged

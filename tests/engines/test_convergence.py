@@ -54,3 +54,9 @@ def test_exact_draws_are_never_said_to_disagree():
     assert fit.convergence.ok
     with pytest.warns(br.FitWarning, match="too few effective draws"):
         br.Regression().fit(X, y, draws=50)
+
+
+def test_a_single_draw_has_not_converged():
+    X, y = simulate(50, 3)
+    with pytest.warns(br.FitWarning, match="not converged"):
+        br.Regression(unpenalized=["x1"]).fit(X, y, draws=1, chains=1)
