@@ -7,6 +7,7 @@ import bayesreg as br
 from bayesreg.studies.budget import budget_for
 from bayesreg.studies.budget.inputs import Inputs, Sample
 from bayesreg.studies.budget.lean import LeanRival
+from bayesreg.studies.budget.missed import missed_shares
 from bayesreg.studies.budget.refits import HeldModel
 
 RIDGE = br.Regression()
@@ -43,6 +44,12 @@ def test_the_lean_rival_keeps_just_the_bends_that_are_there():
     rival = LeanRival(FLEXIBLE.fit_data(FLEXIBLE.prepare(X, y), draws=50, chains=2, engine="auto", seed=0, quick=True))
     assert rival.regression() == br.Regression(smooth=["x2", "x3"])
     assert rival.flexible_share < 0.5
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(40, 90), (60, 40)])
+def test_a_few_strong_slopes_among_many_columns_are_no_missed_bend(rows, columns):
+    X, y = br.Simulation(lambda X: 2 * X[:, :3].sum(axis=1), normal_inputs(columns), 1.0).sample(rows)
+    assert missed_shares(FLEXIBLE.refit(FLEXIBLE.prepare(X, y), seed=0, draws=30)).mean() < 0.25
 
 
 def test_a_log_target_has_the_budget_of_its_logarithm():

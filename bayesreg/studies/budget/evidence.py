@@ -54,6 +54,11 @@ class Evidence:
         y = solve_triangular(root, self.y, lower=True)
         return float(-np.log(root.diagonal()).sum() - self.dof / 2 * np.log(y @ y + 1e-300))
 
+    def without(self, columns: slice) -> "Evidence":
+        """What is left once these columns are free: each uses up a row."""
+        U, _ = singular_vectors(self.X[:, columns])
+        return Evidence(self.X - U @ (U.T @ self.X), self.y - U @ (self.y @ U), self.dof - U.shape[1])
+
     def given(self, columns: slice, ratios: Array | float) -> "Evidence":
         """What is left to explain, and to explain it with, once these columns' ratios are held."""
         scaled = self.X[:, columns] * ratios

@@ -28,6 +28,7 @@ MOST_COLUMNS = 5
 KNOTS = 40  # rows, through whose values a process is drawn
 REACH = {1: 0.03, 2: 0.25, 3: 0.5, 4: 0.7, 5: 0.8}  # by its number of columns, each of which runs from 0 to 1
 RATIOS = np.geomspace(0.1, 30, 40)  # of its scale to sigma, all equally likely
+SHRINKINGS = np.geomspace(0.01, 1, 30)  # of the flexible model's own ratios
 NOTHING_MISSED = 0.8  # the prior probability
 MOST_FOUND = 4
 DRAWS = 2000
@@ -38,14 +39,22 @@ def missed_shares(flexible: Fit) -> Array:
     fit = replace(flexible, data=splits.smaller_table(flexible.data, MOST_ROWS, seed=0), trained=None)
     names = [column.name for column in fit.data.columns]
     important = [names.index(name) for name in flexible.importance().index if name != fit.time]
-    processes = _candidates(fit.data.values[:, important[:MOST_COLUMNS]])
+    values = fit.data.values[:, important[:MOST_COLUMNS]]
+    processes = _candidates(values)
     if not processes:
         return np.zeros(DRAWS)
 
     model = HeldModel(fit)
     width = len(fit.design.kept)
-    evidence = Evidence.of(model, *processes).given(slice(width), np.median(model.ratios_by_draw, axis=0))
-    ends = width + np.cumsum([process.shape[1] for process in processes])
+    # On a wide table the flexible model shrinks a few strong slopes along with the rest, and a sparse model does not.
+    # What that leaves is not missed by every model, so these columns' straight lines are set free.
+    lines = slice(width, width + values.shape[1])
+    evidence = Evidence.of(model, _lines(values), *processes).without(lines)
+    if evidence.dof < 2:
+        return np.zeros(DRAWS)
+    evidence = _given_the_design(evidence, np.median(model.ratios_by_draw, axis=0))
+
+    ends = lines.stop + np.cumsum([process.shape[1] for process in processes])
     spans = [slice(end - process.shape[1], end) for end, process in zip(ends, processes, strict=True)]
     rng = np.random.default_rng(0)
     noise_share = np.ones(DRAWS)
@@ -60,6 +69,19 @@ def missed_shares(flexible: Fit) -> Array:
         candidate, ratio = np.unravel_index(gains.argmax(), gains.shape)
         evidence = evidence.given(spans[candidate], RATIOS[ratio])
     return 1 - noise_share
+
+
+def _given_the_design(evidence: Evidence, ratios: Array) -> Evidence:
+    """The ratios can only shrink, and together: where they are too large, a rough process would pass for found."""
+    design = slice(len(ratios))
+    factor, _ = replace(evidence, X=evidence.X[:, design] * ratios).best(design, SHRINKINGS)
+    return evidence.given(design, factor * ratios)
+
+
+def _lines(values: Array) -> Array:
+    """The columns at an sd of 1, with 0 for a missing cell."""
+    table = pd.DataFrame(values)
+    return ((table - table.mean()) / table.std()).fillna(0).to_numpy()
 
 
 def _candidates(values: Array) -> list[Array]:
