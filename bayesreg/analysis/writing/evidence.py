@@ -40,16 +40,17 @@ def effects(page: Sheet, found: Findings) -> None:
         levels = " A level's share of the rows stands beside its name."
     page.panels(
         {f"effect: {one.column.name}": effect_figures.effect(one, model.fit.data) for one in shown},
-        f"A panel for each column {which}, by {literal(model.name)}: how far the prediction moves from the average "
-        f"row's, with the other columns held at their averages. The band holds {LEVEL} of the posterior, the range "
-        f"of fits that the data leave plausible. The grey bars show where the data lie.{levels}",
+        f"A panel for each column {which}. It shows how far the {literal(model.name)} model's prediction moves from "
+        f"the average row's, with the other columns held at their averages. The band holds {LEVEL} of the posterior, "
+        f"the range of fits that the data leave plausible. The grey bars show where the data lie.{levels}",
     )
     page.text("\n".join(f"- **{literal(one.column.name)}:** {effect_of(one, found)}." for one in shown))
     if found.curve is None:
         page.text(
-            "The first picture's *typical effect* is how far a row's prediction would move, as a root mean square, if "
-            f"that column were at its average. An effect is *clear* if its {LEVEL} interval excludes 0, which by "
-            "chance alone can happen to one column in ten. The file coefficients.csv has every column."
+            "In the chart at the top of the page, a column's *typical effect* is how far a row's prediction would "
+            "move, as a root mean square, if that column were at its average. An effect is *clear* if its "
+            f"{LEVEL} interval excludes 0, which by chance alone can happen to one column in ten. The file "
+            "coefficients.csv has every column."
         )
 
 
@@ -58,6 +59,11 @@ def prediction(page: Sheet, found: Findings) -> None:
     page.section("The models", anchor="prediction")
     page.text(f"{_how_scored(found)} {_how_chosen(found)}")
     page.text("\n".join(f"- **{literal(model.name)}:** {_one_line(model)}." for model in found.models))
+    if found.priors:
+        page.text(
+            "A *prior* is what a model assumes before it sees the data. Here it pulls weakly supported effects "
+            "towards 0, which keeps the model from fitting noise."
+        )
     table = pd.DataFrame({model.name: _scores(model, found) for model in found.models}).T
     caption = (
         f"The error is a root mean square, in the units of {name(found.data.target)}; the mean alone is off by "
@@ -157,7 +163,7 @@ def _map_against_posterior(page: Sheet, found: Findings) -> None:
     ]
     at_level = f" At {LEVEL}, the MAP against the posterior: {'; '.join(held)}." if held else ""
     page.panels(
-        {f"calibration: {model.name}": score_figures.coverage(model, found) for model in shown[:2]},
+        {f"calibration: {model.name}": score_figures.coverage(model) for model in shown[:2]},
         "How often intervals held the target, against how often they promised to. A line in the grey band keeps its "
         f"promise; below it, the intervals are too narrow.{at_level}",
     )
@@ -205,7 +211,8 @@ def budget(page: Sheet, found: Findings) -> None:
         The last two lines are two answers to “how sure?”. The **ensemble's variance** is how much a prediction would
         change from one table to the next. The **posterior's variance** is the doubt that this one table leaves. With
         many rows they agree. Where the prior matters, it holds the fit steady without making it right: the ensemble's
-        variance is then the smaller, and the posterior's also takes in the bias.
+        variance is then the smaller, and the posterior's also takes in the bias that the prior causes.
+        Neither allows for a bend that the model cannot follow.
         """
     )
 
@@ -243,7 +250,7 @@ def small_model(page: Sheet, found: Findings) -> None:
         verdict = "The mean alone predicts as well."
     page.text(
         f"Columns were added one by one, each time the one that brings a small model closest to the predictions of "
-        f"{literal(small.of)}. {verdict}{' It is saved as small.nc.' if small.fit else ''}"
+        f"the whole {literal(small.of)} model. {verdict}{' It is saved as small.nc.' if small.fit else ''}"
     )
     page.panels(
         {"small model": score_figures.error_by_size(small)},
@@ -269,4 +276,4 @@ def small_model(page: Sheet, found: Findings) -> None:
             if len(zeros) > 10:
                 dropped = f"keeps {total - len(zeros):,} columns, and sets {len(zeros):,} to exactly 0"
             notes.append(f"The {literal(model.name)}'s MAP {dropped}.")
-    page.table(table, f"{' '.join(notes)} To be left out of either does not show that a column has no effect.")
+    page.table(table, f"{' '.join(notes)} A column that is left out may still have an effect.")

@@ -31,7 +31,7 @@ def _error(found: Findings) -> str:
         text += f"; in a group that it has seen, by {number(held_out.table.loc['posterior', 'rmse_known_group'])}"
     if data.binary:
         return f"{text}."
-    return f"{text}. Its {LEVEL} intervals held {percent(held_out.coverage('posterior', PROB))} of them."
+    return f"{text}. Its {LEVEL} intervals held {percent(held_out.coverage('posterior', PROB))} of the true values."
 
 
 def _choice(found: Findings) -> str:
@@ -47,8 +47,8 @@ def _choice(found: Findings) -> str:
     if gain >= 0.02:
         how = f"is off by {number(first.rmse)}"
     return (
-        f"The {literal(first.name)} {how}. Picking the best of {len(found.models)} on these same rows flatters its "
-        "score a little."
+        f"The {literal(first.name)} {how}. Picking the best of {len(found.models)} on these same rows flatters the "
+        "winner a little."
     )
 
 

@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bayesreg.analysis.errors import PARTS, Budget
-from bayesreg.analysis.findings import Calibration, Findings, Model, Small
+from bayesreg.analysis.findings import Calibration, Model, Small
 from bayesreg.analysis.writing.effect_figures import LOW, MAP, POSTERIOR
-from bayesreg.analysis.writing.phrases import unseen
 from bayesreg.fitting.trees import SAMPLE_DIMS
 from bayesreg.pages.style import COLORS, GREY, HEIGHT, INK, WIDTH, dress, name_rows, panel, styled
 
@@ -23,9 +22,9 @@ PART_LABELS = {"noise": "noise", "bias2": "bias²", "variance": "variance"}
 PART_COLOURS = {"noise": COLORS["noise"], "bias2": COLORS["bias"], "variance": COLORS["variance"]}
 
 
-def coverage(model: Model, found: Findings) -> Axes:
+def coverage(model: Model) -> Axes:
     held_out = model.held_out
-    axes = panel(model.name, "share that the intervals promise", f"share of {unseen(found.data)} held", height=LOW)
+    axes = panel(model.name, "share that the intervals promise", "share that they held", height=LOW)
     axes.fill_between(LEVELS, *held_out.chance_band(LEVELS), color=GREY, alpha=0.25, linewidth=0, label="within chance")
     for method, label, colour in (("posterior", "posterior", POSTERIOR), ("map", "MAP", MAP)):
         if method in held_out.rows:

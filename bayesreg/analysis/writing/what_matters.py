@@ -43,7 +43,7 @@ def _the_rest(found: Findings, clear: list[Influence]) -> str:
         told.append(f"Smaller but clear: {names_of(smaller, 4)}.")
     others = total - len({*(one.column for one in found.important), *(one.column for one in found.explaining.unshrunk)})
     if others and total == len(found.influences):
-        which = "The other column has" if others == 1 else f"The other {others} have"
+        which = "The other column has" if others == 1 else f"The other {others:,} columns have"
         told.append(f"{which} no clear effect.")
     return sentences(*told)
 
