@@ -15,6 +15,7 @@ import numpy as np
 from bayesreg.common.arrays import Array, subsample
 from bayesreg.common.parallel import progress
 from bayesreg.fitting.fit import Fit
+from bayesreg.predictions.base import equal_tails
 from bayesreg.studies.budget.inputs import Inputs
 from bayesreg.studies.budget.plan import Plan
 from bayesreg.studies.budget.real_rows import RowCheck
@@ -173,7 +174,7 @@ def _with_constant(X: Array) -> Array:
 
 def _with_interval(name: str, centre: Array | float, values: Array, prob: float) -> Variables:
     """`values` ends with an axis of draws. Weibull's quantiles cover as they should, however few those are."""
-    lower, upper = np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=-1, method="weibull")
+    lower, upper = np.quantile(values, equal_tails(prob), axis=-1, method="weibull")
     dims = ("n",) if np.ndim(centre) else ()
     ends = {name: centre, f"{name}_lower": np.minimum(lower, centre), f"{name}_upper": np.maximum(upper, centre)}
     return {label: (dims, np.asarray(value)) for label, value in ends.items()}

@@ -102,7 +102,6 @@ class _AtRows(NamedTuple):
 
 def _at(part: LinearPredictive, sample: Sample) -> _AtRows:
     design = part.design
-    assert design is not None
     functions = []
     sds = []
     features = []
@@ -135,7 +134,6 @@ def _unit_variance(part: LinearPredictive, data: Data, rng: np.random.Generator)
     """
     if part.noise.gaussian:
         return np.ones(len(part))
-    assert part.design is not None
     some = data.take(subsample(len(data.y), RESIDUAL_ROWS))
     rows = part.design.rows_of(some)
     z = (some.y - part.means(rows)) / part.noise_sd(rows)

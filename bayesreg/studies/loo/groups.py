@@ -108,7 +108,7 @@ def as_new_groups(rows: Rows) -> Rows:
 
 def joint_log_likelihood(predictive: Predictive, rows: Rows, y: Array, starts: Indices) -> Array:
     """(draws, groups), for rows of new groups, each of which begins at one of `starts`."""
-    if not (isinstance(predictive, LinearPredictive) and predictive.design and predictive.design.grouping):
+    if not (isinstance(predictive, LinearPredictive) and predictive.design.grouping):
         return np.add.reduceat(predictive.log_likelihood(rows, y), starts, axis=1)
     groups = NewGroups(
         residuals=y - predictive.means(rows),
