@@ -23,6 +23,8 @@ def build(X: np.ndarray, y: np.ndarray, group: np.ndarray | None = None) -> pm.M
         # w ~ Normal(0, scale), sampled in units of its rough posterior sd. NUTS then meets no funnel, whether it is
         # the data or the prior that pins the weights down.
         information = len(y) * rate * (1 - rate)
+        if information < 2 * X.shape[1]:  # a line can then nearly separate the classes, and the prior sets the weights
+            information = 0.0
         unit = 1 / pm.math.sqrt(information + 1 / scale**2)
         w = pm.Deterministic("w", unit * pm.Normal("z", 0, scale / unit, dims="feature"), dims="feature")
         intercept = pm.Normal("intercept", np.log(rate / (1 - rate)), 5)

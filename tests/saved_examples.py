@@ -70,6 +70,8 @@ def examples():
     two = X[["x", "temp"]]
     terms = {"smooth": ["x"], "interactions": [("x", "shop"), ("temp", "patient")], "unpenalized": ["temp"]}
     own = br.Regression(HomeMadePrior(remark="mine"), HomeMadeBasis(2), HomeMadeNoise((1.5,)))
+    logistic = br.CustomModel.named("logistic", basis=br.Spline(5))
+    high = (y > y.median()).astype(float)
     bumps = br.GaussianBasis(3, 0.3, (0, 1))
     return {
         "terms": (br.Regression(br.Lasso(), noise=br.StudentT(), **terms), X, y, {"groups": "patient"}, False),
@@ -86,6 +88,8 @@ def examples():
         "gradient": (br.Regression(br.GradientPenalty(), br.Spline(5)), X[["x"]], y, {}, False),
         "own_parts": (own, two, y, {}, False),
         "custom": (br.CustomModel.named("network"), two, y, {}, False),
+        "logistic": (logistic, two, high, {}, False),
+        "logistic_with_rows": (logistic, two, high, {}, True),
     }
 
 

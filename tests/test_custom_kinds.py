@@ -202,3 +202,9 @@ def test_stretches_of_time_keep_the_logistic_model_from_false_alarms():
         return np.mean((ends["lower"] > 0) | (ends["upper"] < 0))
 
     assert false_alarms("date") < 0.1 + 2 * np.sqrt(0.1 * 0.9 / 80) < false_alarms(None)
+
+
+@pytest.mark.slow
+def test_the_logistic_model_converges_with_few_rows_for_its_columns():
+    X, y = simulate(100, 60)
+    assert br.CustomModel.named("logistic").fit(X, y > np.median(y)).convergence.ok

@@ -67,6 +67,16 @@ def _custom_fit(
         digest = Digest(saved["numbers"], saved["target_range"], saved["peak"], saved["convergence"], record["profile"])
     estimator = replace(model, **record["custom"])
     fit = CustomFit(estimator, record["table"], record["design"], samples, record["info"], digest)
+    if record["shipped"] == "logistic" and not fit.matches(record["fingerprint"]):
+        fit = replace(fit, samples=_with_z_in_scales(samples))
     if not fit.matches(record["fingerprint"]):
         raise InputError(f'The model given is not the "{name}" that {path} was fitted with: fit it again.')
     return fit
+
+
+def _with_z_in_scales(samples: dict[str, Any]) -> dict[str, Any]:
+    """On few rows for its columns, the logistic model's z is w / scale. Some files hold it in another unit."""
+    posterior = samples["posterior"]
+    dims, w = posterior["w"]
+    _, scale = posterior["scale"]
+    return samples | {"posterior": posterior | {"z": (dims, w / scale[..., None])}}

@@ -18,6 +18,8 @@ from bayesreg.saving.tagging import TAGS, descendants
 
 FIXTURES = ROOT / "tests" / "fixtures"
 CUSTOM = pytest.param("custom", marks=pytest.mark.slow)
+IN_PYMC = ("custom", "logistic", "logistic_with_rows")
+FORMAT_2 = [pytest.param(name, marks=pytest.mark.slow) if name in IN_PYMC else name for name in examples()]
 FORMAT_1 = "ridge lasso_log_target elastic_net_polynomial horseshoe dropout_bumps gradient_penalty_spline"
 
 
@@ -47,7 +49,7 @@ def test_format_1_opens_whole_and_saves_again(saved, tmp_path, name):
     assert_predicts(br.load(tmp_path / "again.nc"), expected["rows"], expected["fits"][name])
 
 
-@pytest.mark.parametrize("name", [CUSTOM if name == "custom" else name for name in examples()])
+@pytest.mark.parametrize("name", FORMAT_2)
 def test_format_2_opens(saved, name):
     fit = br.load(saved / "2" / f"{name}.nc")
     assert_predicts(fit, NEW_ROWS, json.loads((saved / "2" / f"{name}.json").read_text()))
