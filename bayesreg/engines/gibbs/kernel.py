@@ -29,7 +29,10 @@ class Schedule(NamedTuple):
 
 
 # Functions can be arguments of a kernel that is cached on disk only where its signature is spelt out.
-@kernel(types.void(RNG, *MIXTURE, VECTOR, *map(numba_type, (Spectrum, Guide, Chain, Scratch, Schedule, Record))))
+@kernel(
+    types.void(RNG, *MIXTURE, VECTOR, *map(numba_type, (Spectrum, Guide, Chain, Scratch, Schedule, Record))),
+    notice="Compiling the sampler for the lasso and its kin. This happens once, and takes about ten seconds.",
+)
 def advance(
     rng: Generator,
     refresh: Any,
