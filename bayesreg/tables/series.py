@@ -10,7 +10,10 @@ MIN_ROWS = 20
 MOST_CANDIDATES = 5
 MOST_BENDS = 30
 CORRELATIONS = np.array([0.0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.97])
-CLEAR_GAIN = 11.0  # in deviance, -2 log likelihood: chance gives correlated noise this lead once in a thousand tables
+# In deviance, -2 log likelihood. Chance gives correlated noise these leads once in a thousand tables, and once in fifty.
+CLEAR_GAIN = 11.0
+LEAST_GAIN = 4.0
+ROWS_PER_GAIN = 12
 
 
 def find_time(data: Data) -> int | None:
@@ -20,7 +23,9 @@ def find_time(data: Data) -> int | None:
     dates = [j for j, column in enumerate(data.columns) if column.kind == "date"]
     numbers = [j for j, column in enumerate(data.columns) if column.kind == "number" and hints.like_time(column.name)]
     gains = {j: _gain_from_correlation(data, j) for j in (dates + numbers)[:MOST_CANDIDATES]}
-    return max((j for j in gains if gains[j] > CLEAR_GAIN), key=lambda j: round(gains[j]), default=None)
+    # A short series cannot give much evidence, and to miss one does more harm than to take independent rows for one.
+    needed = CLEAR_GAIN if data.binary else np.clip(len(data.y) / ROWS_PER_GAIN, LEAST_GAIN, CLEAR_GAIN)
+    return max((j for j in gains if gains[j] > needed), key=lambda j: round(gains[j]), default=None)
 
 
 def _gain_from_correlation(data: Data, j: int) -> float:

@@ -80,6 +80,15 @@ def test_what_is_found(make, expected):
     assert tally(make, expected) >= TABLES - 1
 
 
+def test_most_short_series_are_found_and_few_independent_tables_pass_for_one():
+    def share_found(rho):
+        tables = (months(np.random.default_rng(seed), span=60, rho=rho) for seed in range(100))
+        return np.mean([prepare(X, y).time is not None for X, y in tables])
+
+    assert share_found(0.95) > 0.8  # about 0.9, give or take 0.03
+    assert share_found(0) < 0.06  # about 0.013
+
+
 def test_a_column_that_is_no_predictor_can_be_the_groups_or_the_time():
     X, y = visits(np.random.default_rng(0))
     for data in (prepare(X, y, drop=["patient_id"]), prepare(X, y, features=["dose"])):
