@@ -10,7 +10,7 @@ MIN_ROWS = 20
 MOST_CANDIDATES = 5
 MOST_BENDS = 30
 CORRELATIONS = np.array([0.0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.97])
-# In deviance, -2 log likelihood. Chance gives correlated noise these leads once in a thousand tables, and once in fifty.
+# In deviance, -2 log likelihood. Chance gives correlated noise these leads in one table of 1,000, and one of 50.
 CLEAR_GAIN = 11.0
 LEAST_GAIN = 4.0
 ROWS_PER_GAIN = 12
