@@ -125,7 +125,8 @@ def _levels(axes: Axes, table: pd.DataFrame, influence: Influence) -> Axes:
     if len(table) > MOST_LEVELS:
         axes.set_xlabel(f"{axes.get_xlabel()}\n(the {MOST_LEVELS} most extreme of {len(table):,} levels)")
         table = pd.concat([table.head(MOST_LEVELS // 2), table.tail(MOST_LEVELS // 2)])
-    labels = [f"{level} ({shares.get(level, 0):.0%})" for level in table.index]
+    shares = shares.reindex(table.index, fill_value=0)
+    labels = [f"{level} ({share:.0%})" if share >= 0.01 else f"{level} (<1%)" for level, share in shares.items()]
     rows = name_rows(axes, labels, row_height=max(0.26, 1.5 / len(table)))
     axes.hlines(rows, table["lower"], table["upper"], color=POSTERIOR, alpha=0.4, linewidth=6, label=f"{LEVEL} band")
     axes.plot(table["mean"], rows, "o", color=POSTERIOR, label="posterior")

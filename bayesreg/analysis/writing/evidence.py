@@ -46,11 +46,17 @@ def effects(page: Sheet, found: Findings) -> None:
     )
     page.text("\n".join(f"- **{literal(one.column.name)}:** {effect_of(one, found)}." for one in shown))
     if found.curve is None:
+        of_categories = ""
+        if any(one.shape == "levels" and len(one.effect) > 2 for one in found.influences):
+            of_categories = (
+                " A category's levels must also differ by more than chance would make them. Where they do not, its "
+                "typical effect shows only the doubt about them."
+            )
         page.text(
             "In the chart at the top of the page, a column's *typical effect* is how far a row's prediction would "
             "move, as a root mean square, if that column were at its average. An effect is *clear* if its "
-            f"{LEVEL} interval excludes 0, which by chance alone can happen to one column in ten. The file "
-            "coefficients.csv has every column."
+            f"{LEVEL} interval excludes 0, which by chance alone can happen to one column in ten.{of_categories} "
+            "The file coefficients.csv has every column."
         )
 
 
