@@ -218,3 +218,15 @@ def test_stretching_the_small_weights_leaves_the_horseshoes_posterior_alone(monk
     ours = regression.fit(X, y, draws=8000).idata.posterior
     monkeypatch.setattr(plans, "NARROW", 40)
     assert_same_posterior(ours, regression.fit(X, y, draws=30_000).idata.posterior, ("w", "sigma", "scale"))
+
+
+@pytest.mark.parametrize("method", ["directions", "columns", "wide"])
+def test_the_residual_stays_that_of_the_weights_in_a_long_run(method):
+    """Without a signal, stretches are long and often accepted, and each multiplies the rounding error."""
+    X, _ = simulate(14, 3)
+    data = Reduced.of(standardised(X), np.random.default_rng(1).normal(size=14), intercept=True)
+    chains = gibbs.Chains(Problem(data, br.Lasso(), None, None), 4, np.random.default_rng(0), method)
+    chains.warm_up(150)
+    chains.run(1, 50_000)
+    for chain in chains.chains:
+        np.testing.assert_allclose(chain.residual[:3], data.z - data.R @ chain.w, atol=1e-8)

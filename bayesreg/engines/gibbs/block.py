@@ -84,6 +84,12 @@ def _log_normal_density(data: Spectrum, factor: float, sigma: float, scratch: Sc
 
 
 @helper
+def renew_residual(data: Spectrum, chain: Chain) -> None:
+    for k in range(len(data.V)):
+        chain.residual[k] = data.z[k] - data.d[k] * dot(data.V[k], chain.w, len(chain.w))
+
+
+@helper
 def _draw_weights(
     rng: Generator, data: Spectrum, chain: Chain, scratch: Scratch, U: Array, sigma: float, relaxation: float
 ) -> None:
@@ -111,8 +117,7 @@ def _draw_weights(
         add_multiple(correction, data.d[k] * surprise[k], data.V[k], columns)
     for j in range(columns):
         chain.w[j] += correction[j] / chain.precision[j]
-    for k in range(rank):
-        chain.residual[k] = data.z[k] - data.d[k] * dot(data.V[k], chain.w, columns)
+    renew_residual(data, chain)
 
 
 @helper

@@ -11,13 +11,17 @@ from numpy.random import Generator
 
 from bayesreg.common.arrays import Array
 from bayesreg.common.kernel_tools import RNG, IntegerMatrix, numba_type
-from bayesreg.engines.compiled import MIXTURE, VECTOR, dot, kernel, multiple
-from bayesreg.engines.gibbs.block import move_block
+from bayesreg.engines.compiled import MIXTURE, VECTOR, kernel, multiple
+from bayesreg.engines.gibbs.block import move_block, renew_residual
 from bayesreg.engines.gibbs.hyper import move_hyper
 from bayesreg.engines.gibbs.spiky import stretch_small
 from bayesreg.engines.gibbs.state import SCALE, SIGMA, Chain, Guide, Record, Scratch, Spectrum, Step
 from bayesreg.engines.gibbs.sweeps import sweep_columns, sweep_directions
 from bayesreg.engines.gibbs.wide import carry, trade
+
+# The moves update the residual and the weights side by side. A stretch multiplies the rounding error between the two,
+# which over thousands of stretches can grow without bound. So the residual is worked out anew at this interval.
+RENEWAL = 16
 
 
 class Schedule(NamedTuple):
@@ -49,12 +53,11 @@ def advance(
     """Move `chain` on, until `record` is full."""
     columns = len(chain.w)
     rate = schedule.rate
-    for k in range(len(data.V)):
-        chain.residual[k] = data.z[k] - data.d[k] * dot(data.V[k], chain.w, columns)
-
     iteration = schedule.done
     for draw in range(len(record.w)):
         for _ in range(schedule.thin):
+            if iteration % RENEWAL == 0:
+                renew_residual(data, chain)
             for step in schedule.plan[iteration % len(schedule.plan)]:
                 if step == Step.LATENTS:
                     refresh(rng, chain.w, chain.hyper[SCALE], constants, chain.latents)
