@@ -50,7 +50,7 @@ class Residuals:
         rows = fit.design.rows_of(data)
         if not (isinstance(fit, Fit) and fit.gaussian_noise):
             return cls._from_probabilities(fit.predictive.take(draws), rows, data.y)
-        fitted = fit.predictive.moments(rows)[0]
+        fitted = fit.predictive.expected(rows)
         raw = data.y - fitted
         if fit.design.series:  # only what is new at each row is independent
             links = fit.design.series.links(data.values)

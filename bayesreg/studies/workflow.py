@@ -151,7 +151,7 @@ def _test_scores(fit: Fit, test: Data, prob: float, plug_in: bool) -> dict[str, 
     assert fit.map is not None
     predictive = fit.map.predictive if plug_in else fit.predictive
     rows = fit.design.rows_of(test)
-    squares = (test.y - predictive.moments(rows)[0]) ** 2
+    squares = (test.y - predictive.expected(rows)) ** 2
     return {
         "model": _label(fit.estimator.basis),
         "lam": fit.map.lam,

@@ -60,14 +60,8 @@ class Profiled:
         w = path(self.reduced, penalty, lams)[:, : problem.plain.shape[1]]
         taken_away = np.column_stack([-w, np.ones(len(lams))])
         others = taken_away @ self.others.T
-        first = int(problem.intercept)
         free = problem.free.shape[1]
-        found = {
-            "intercept": problem.offset + others[:, :first].sum(axis=1),
-            "w": w,
-            "free": others[:, first:free],
-            "u": others[:, free:],
-        }
+        found = problem.free_by_name(others[:, :free]) | {"w": w, "u": others[:, free:]}
         if self.effects is not None:
             found["group_effect"] = np.einsum("gtj,lj->lgt", self.effects, np.hstack([-others, taken_away]))
         return found

@@ -174,7 +174,7 @@ def _search_fold(
     order = projector.order(w, start, largest)
 
     rows = fit.design.rows_of(test)
-    full_errors = test.y - fit.predictive.moments(rows)[0]
+    full_errors = test.y - fit.predictive.expected(rows)
     X = rows.X - projector.centre
     if rows.ahead is not None:  # a forecast starts from the last residual, which holds what was left out of that row
         last = training.values[[np.argmax(training.values[:, training.time])]]
